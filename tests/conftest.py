@@ -13,6 +13,7 @@ from tests.support.faults import proxied_operator  # noqa: E402
 from tests.support.namespaces import fresh_namespace  # noqa: E402
 from tests.support.operator_process import OperatorProcess  # noqa: E402
 from tests.support.operator_release import OperatorRelease  # noqa: E402
+from tests.support.sleepers import create as create_sleepers  # noqa: E402
 
 KUBE = pytest.StashKey()
 OPERATOR = pytest.StashKey()
@@ -101,6 +102,13 @@ def proxied(request, kube, tmp_path_factory):
 @pytest.fixture(scope="module")
 def wait_ready(kube, operator):
     return partial(ray.wait_ready, kube)
+
+
+@pytest.fixture
+def sleepers(kube):
+    """Makes a cluster whose pods start at once, and removes it after the test."""
+    yield partial(create_sleepers, kube)
+    kube.run("delete", "rayclusters,resourcequotas", "--all")
 
 
 @pytest.fixture(scope="module")

@@ -63,6 +63,7 @@ class ServicePort(Record):
 
 class _RollingUpdate(Record):
     max_surge: int | str = 0
+    max_unavailable: int | str = 0
 
 
 class _Strategy(Record):
@@ -72,6 +73,7 @@ class _Strategy(Record):
 class ChildSpec(Record):
     replicas: int = 0
     strategy: _Strategy | None = None
+    paused: bool = False
     cluster_ip: str = field(default="", name="clusterIP")
     ports: list[ServicePort] = []
     storage_class_name: str | None = None
@@ -80,6 +82,8 @@ class ChildSpec(Record):
 
 class ChildStatus(Record):
     observed_generation: int = 0
+    available_replicas: int = 0
+    unavailable_replicas: int = 0
     phase: str = ""
     conditions: list[Condition] | None = None
 
@@ -95,6 +99,11 @@ class Child(Cached, kw_only=True):
     @property
     def replica_failure(self) -> Condition | None:
         return find_condition(self.status.conditions or [], "ReplicaFailure")
+
+    @property
+    def planned_replicas(self) -> int:
+        """What a Deployment's ReplicaSets ask for in all, whether or not the pods exist."""
+        return self.status.available_replicas + self.status.unavailable_replicas
 
     @property
     def seen_by_controller(self) -> bool:

@@ -23,6 +23,11 @@ def revision(pod: Pod) -> str:
     return pod.metadata.annotations.get(labels.REVISION, "")
 
 
+def mixed(pods: list[Pod]) -> bool:
+    """Whether they come from more than one ReplicaSet."""
+    return len({pod.metadata.labels.get("pod-template-hash") for pod in pods}) > 1
+
+
 def group_name(item: Pod | Child) -> str:
     return item.metadata.labels.get(labels.GROUP, "")
 

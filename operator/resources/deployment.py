@@ -1,6 +1,7 @@
 """A worker group's Deployment."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ray_operator.api import labels
@@ -16,14 +17,16 @@ from ray_operator.resources.template_record import TemplateRecord
 class Pace:
     max_surge: int | str
     max_unavailable: int | str
+    paused: bool = False
 
 
 def is_zero(amount: int | str | None) -> bool:
     return amount in (0, "0%")
 
 
-def resolved(amount: int | str, replicas: int) -> int:
-    return amount if isinstance(amount, int) else math.ceil(int(amount.rstrip("%")) * replicas / 100)
+def resolved(amount: int | str, replicas: int, rounded: Callable[[float], int] = math.ceil) -> int:
+    """Kubernetes rounds a surge up, and what may be unavailable down."""
+    return amount if isinstance(amount, int) else rounded(int(amount.rstrip("%")) * replicas / 100)
 
 
 def pace(cluster: Cluster, group: WorkerGroup) -> Pace:
@@ -60,4 +63,5 @@ def deployment(
             "strategy": {"type": "RollingUpdate", "rollingUpdate": limits},
             "template": record.template(),
         }
+        | ({"paused": True} if rollout.paused else {})
     }

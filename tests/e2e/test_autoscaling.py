@@ -1,14 +1,13 @@
 """Ray's own autoscaler over Deployments. The tests share one cluster, in order."""
 
-import json
-import subprocess
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import pytest
 
 from tests.support import CommandError, eventually, ray_cluster, worker_group
 from tests.support.drivers import BackgroundDriver, count_on, drive, kill_in, stop_counter
 from tests.support.rayclusters import name_of, restarts, scale, set_field, touch_template, wait_condition
+from tests.support.watching import watching
 
 NAME = "auto"
 
@@ -32,20 +31,6 @@ def wait_workers(kube, plain):
         return True
 
     eventually(settled, 180)
-
-
-@contextmanager
-def watching(kube, tmp_path, *what):
-    """Gives a list that, after the block, holds each state that the objects went through."""
-    states, path = [], tmp_path / what[0]
-    command = ["kubectl", "--namespace", kube.namespace, "get", *what, "--watch", "--output=jsonpath={@}{'\\n'}"]
-    with path.open("w") as log, subprocess.Popen(command, stdout=log) as watch:
-        try:
-            eventually(path.read_text)
-            yield states
-        finally:
-            watch.terminate()
-    states += map(json.loads, path.read_text().split("\n")[:-1])
 
 
 def hold_cpus(kube, count):

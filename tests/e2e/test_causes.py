@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support import RAY_IMAGE, eventually, ray_cluster
-from tests.support.mistakes import GROUP, HEAD, RAY, STORE, with_fields
+from tests.support import RAY_IMAGE, eventually
+from tests.support.mistakes import GROUP, HEAD, RAY, STORE
 from tests.support.rayclusters import (
     event_messages,
     name_of,
@@ -13,35 +13,9 @@ from tests.support.rayclusters import (
     wait_cause,
     wait_condition,
 )
+from tests.support.sleepers import quota
 
 pytestmark = pytest.mark.usefixtures("operator")
-SLEEP = {"exec": {"command": ["true"]}, "periodSeconds": 1, "timeoutSeconds": 30}
-
-
-@pytest.fixture
-def sleepers(kube):
-    """Makes a cluster whose pods start at once, and removes it after the test."""
-
-    def create(name, fields=None, workers=1):
-        manifest = ray_cluster(name, workers, head_params={"no-ui": "true"})
-        manifest["metadata"]["annotations"] = {"ray.io/overwrite-container-cmd": "true"}
-        for group in manifest["spec"]["headGroupSpec"], *manifest["spec"]["workerGroupSpecs"]:
-            group["template"]["spec"]["terminationGracePeriodSeconds"] = 1
-            group["template"]["spec"]["containers"][0].update(
-                command=["sleep", "3600"],
-                startupProbe=SLEEP,
-                readinessProbe=SLEEP | {"periodSeconds": 5},
-                livenessProbe=SLEEP | {"periodSeconds": 600},
-            )
-        kube.apply(with_fields(manifest, fields or {}))
-
-    yield create
-    kube.run("delete", "rayclusters,resourcequotas", "--all")
-
-
-def quota(kube, **hard):
-    kube.apply({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "small"}, "spec": {"hard": hard}})
-    eventually(lambda: kube.get("resourcequota", "small")["status"]["used"])
 
 
 def secret_volume(name):

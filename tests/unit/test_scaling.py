@@ -2,7 +2,7 @@ import msgspec
 import pytest
 
 from ray_operator.api.meta import Condition
-from ray_operator.reconcile import scale_handle
+from ray_operator.reconcile import handover, scale_handle
 from ray_operator.resources.deployment import Pace
 from ray_operator.runtime.head import Load, demands_in
 from tests.support import ray_cluster
@@ -80,7 +80,44 @@ def test_a_reduction_during_an_autoscaled_rollout_is_not_spread():
         observed.pods[-1] = pod_of(deployment, "new")
 
     group = scaling(AUTOSCALED, delete(PODS[0]) | {f"{RAY}/image": "newer"}, one_is_new)
-    assert (group.replicas, group.pace, [pod.name for pod in group.to_delete]) == (2, Pace(1, 1), [PODS[0]])
+    assert (group.replicas, [pod.name for pod in group.to_delete]) == (2, [PODS[0]])
+    assert group.pace == Pace(1, 0, paused=True)
+
+
+@pytest.mark.parametrize(
+    ("existing", "starting", "planned", "at_once", "room", "step"),
+    [
+        (4, 0, 4, 1, 9, Pace(1, 0)),
+        (4, 0, 5, 1, 9, Pace(1, 0)),
+        (5, 1, 5, 1, 9, Pace(0, 1)),
+        (4, 1, 5, 1, 9, Pace(0, 1)),
+        (4, 1, 4, 1, 9, Pace(0, 1, paused=True)),
+        (3, 1, 4, 1, 9, Pace(0, 1)),
+        (3, 0, 3, 1, 9, Pace(0, 1)),
+        (5, 0, 5, 1, 9, Pace(1, 0)),
+        (4, 1, 4, 3, 9, Pace(2, 0)),
+        (4, 0, 4, 3, 1, Pace(1, 0)),
+        (5, 1, 5, 3, 1, Pace(0, 1)),
+        (6, 4, 6, 3, 9, Pace(0, 3)),
+    ],
+)
+def test_the_steps_of_a_handover(existing, starting, planned, at_once, room, step):
+    assert handover.next_step(handover.Counts(4, existing, starting, planned), at_once, room) == step
+
+
+@pytest.mark.parametrize(
+    ("fields", "pace"),
+    [
+        (AUTOSCALED, Pace(1, 0)),
+        (AUTOSCALED | {f"{GROUP}/maxUnavailable": "90%"}, Pace(2, 0)),
+        (AUTOSCALED | {f"{GROUP}/maxUnavailable": "10%"}, Pace(1, 0)),
+        (AUTOSCALED | {f"{GROUP}/maxReplicas": 3}, Pace(0, 1)),
+        (AUTOSCALED | {f"{GROUP}/maxSurge": 2}, Pace(2, 0)),
+        ({f"{GROUP}/maxSurge": 0}, Pace(0, 1)),
+    ],
+)
+def test_a_handover_begins_only_where_the_autoscaler_could_fill_a_gap(fields, pace):
+    assert scaling(fields, {f"{RAY}/image": "newer"}).pace == pace
 
 
 def test_an_autoscaled_group_keeps_joined_workers_that_nobody_named():

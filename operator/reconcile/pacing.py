@@ -1,0 +1,105 @@
+"""Decides how fast a group's Deployment rolls now."""
+
+import math
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from ray_operator.api import labels
+from ray_operator.api.groups import WorkerGroup
+from ray_operator.api.meta import find_condition
+from ray_operator.kube.objects import Child, Pod
+from ray_operator.reconcile import handover
+from ray_operator.reconcile.observed import mixed, revision
+from ray_operator.resources import capacity, deployment
+from ray_operator.resources.cluster import Cluster
+from ray_operator.resources.deployment import Pace
+
+_FREED_BY_A_LEAVING_POD = ("Insufficient", "Too many pods", "free ports", "anti-affinity")
+
+
+@dataclass
+class GroupPacing:
+    cluster: Cluster
+    group: WorkerGroup
+    live: Child
+    active: list[Pod]
+    revision: str  # with `replicas`, what is about to be written
+    replicas: int
+
+    @cached_property
+    def _usual(self) -> Pace:
+        return deployment.pace(self.cluster, self.group)
+
+    @cached_property
+    def _new(self) -> list[Pod]:
+        return [pod for pod in self.active if revision(pod) == self.revision]
+
+    @property
+    def _rolling(self) -> bool:
+        return len(self._new) < len(self.active)
+
+    @cached_property
+    def no_room_to_surge(self) -> bool:
+        """Once true, it stays so for this revision. A group that states maxUnavailable is taken at its word."""
+        if self.group.max_unavailable is not None:
+            return False
+        if not self._rolling or not deployment.is_zero(self._usual.max_unavailable):
+            return False
+        noted = self.live.metadata.annotations.get(labels.NO_ROOM_TO_SURGE) == self.revision
+        return noted or any(map(_waits_for_room, self._new)) or _waits_for_quota(self.live)
+
+    @property
+    def pace(self) -> Pace:
+        pace = replace(self._usual, max_unavailable=1) if self.no_room_to_surge else self._usual
+        if not (self.replicas and self.cluster.spec.enable_in_tree_autoscaling):
+            return pace
+        pace = self._handover_step() or pace
+        return self._without_spreading(pace) if mixed(self.active) else pace
+
+    def _handover_step(self) -> Pace | None:
+        if not self._rolling or not deployment.is_zero(self._usual.max_surge):
+            return None
+        room = self.group.max_replicas - self.replicas
+        if not room or self.live.replica_failure:  # the autoscaler can add nothing, or an old pod has to go first
+            return None
+        starting = sum(not pod.ready for pod in self._new)
+        counts = handover.Counts(self.replicas, len(self.active), starting, self.live.planned_replicas)
+        at_once = max(deployment.resolved(self._usual.max_unavailable, self.replicas, math.floor), 1)
+        return handover.next_step(counts, at_once, room)
+
+    def _without_spreading(self, pace: Pace) -> Pace:
+        """A Deployment whose count changes spreads any surplus over its ReplicaSets, and would remove workers that
+        nobody named. Surging by as much, until it has seen the new count, leaves it nothing to spread. The pause keeps
+        it from spending that surge on new pods."""
+        written, current = _pace_of(self.live) or pace, self.live.spec.replicas
+        if self.replicas == current:
+            return pace if self.live.seen_by_controller else written
+        allowed = current + deployment.resolved(written.max_surge, current)
+        surplus = max(allowed, self.live.planned_replicas, len(self.active)) - self.replicas
+        too_many = surplus > deployment.resolved(pace.max_surge, self.replicas)
+        return Pace(surplus, pace.max_unavailable, paused=True) if too_many else pace
+
+
+def _pace_of(live: Child) -> Pace | None:
+    limits = live.spec.strategy.rolling_update if live.spec.strategy else None
+    return Pace(limits.max_surge, limits.max_unavailable, live.spec.paused) if limits else None
+
+
+def _waits_for_room(pod: Pod) -> bool:
+    """Whether an old worker's leaving could help. The scheduler says so when no eviction anywhere would."""
+    scheduled = find_condition(pod.status.conditions, "PodScheduled")
+    if not scheduled or scheduled.status != "False":
+        return False
+    hopeless = re.search(r"0/(\d+) nodes are available: \1 Preemption is not helpful", scheduled.message)
+    return not hopeless and any(words in scheduled.message for words in _FREED_BY_A_LEAVING_POD)
+
+
+def _waits_for_quota(child: Child) -> bool:
+    """Whether the quota is merely used up, and not too small for even one new pod."""
+    failure = child.replica_failure
+    found = failure and re.search(r"exceeded quota: .*requested: (\S+), used: \S+, limited: (\S+)", failure.message)
+    if not found:
+        return False
+    requested, limited = (dict(pair.split("=") for pair in part.split(",")) for part in found.groups())
+    return all(capacity.quantity(requested[name], name) <= capacity.quantity(limited[name], name) for name in limited)
