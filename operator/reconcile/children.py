@@ -44,8 +44,10 @@ def desired(
     token: bytes | None,
     is_taken: Callable[[Kind, str], bool],
     now: datetime,
+    *,
+    swapping: bool = False,
 ) -> Children:
-    """`is_taken` tells whether another cluster has a child of that name."""
+    """`is_taken` tells whether another cluster has a child of that name. For `swapping`, see pacing.py."""
     optional = [
         token and auth.secret(cluster, token),
         state.claim(cluster),
@@ -53,7 +55,8 @@ def desired(
         ingress(cluster),
     ]
     children = Children([manifest for manifest in optional if manifest])
-    children.manifests += [service.head_service(cluster), *autoscaler.rights(cluster), *network_policies(cluster)]
+    rights = autoscaler.rights(cluster, may_scale=not swapping)
+    children.manifests += [service.head_service(cluster), *rights, *network_policies(cluster)]
     if (alias := service.job_service(cluster)) and not is_taken(kinds.SERVICE, alias["metadata"]["name"]):
         children.manifests.append(alias)
     has_run = any(pod.status.phase == "Running" for pod in observed.workers)

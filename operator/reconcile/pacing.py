@@ -1,4 +1,9 @@
-"""Decides how fast a group's Deployment rolls now."""
+"""Decides how fast a group's Deployment rolls now.
+
+A Deployment that may not surge removes a pod first and creates its replacement next. If Ray's autoscaler lists the pods
+in between, it adds a replacement of its own to `replicas`. An extra pod is no better, however brief: the autoscaler
+stops an idle worker for it. So such a rollout is paused between swaps, and during one the autoscaler may not write.
+"""
 
 import math
 import re
@@ -9,12 +14,12 @@ from ray_operator.api import labels
 from ray_operator.api.groups import WorkerGroup
 from ray_operator.api.meta import find_condition
 from ray_operator.kube.objects import Child, Pod
-from ray_operator.reconcile import handover
 from ray_operator.reconcile.observed import mixed, revision
-from ray_operator.resources import capacity, deployment
+from ray_operator.resources import autoscaler, capacity, deployment
 from ray_operator.resources.cluster import Cluster
 from ray_operator.resources.deployment import Pace
 
+SWAP_SECONDS = 4  # for the swap, and for a round of the autoscaler that began in it
 _FREED_BY_A_LEAVING_POD = ("Insufficient", "Too many pods", "free ports", "anti-affinity")
 
 
@@ -54,19 +59,34 @@ class GroupPacing:
         pace = replace(self._usual, max_unavailable=1) if self.no_room_to_surge else self._usual
         if not (self.replicas and self.cluster.spec.enable_in_tree_autoscaling):
             return pace
-        pace = self._handover_step() or pace
+        pace = replace(pace, paused=self._waits_between_swaps)
         return self._without_spreading(pace) if mixed(self.active) else pace
 
-    def _handover_step(self) -> Pace | None:
-        if not self._rolling or not deployment.is_zero(self._usual.max_surge):
-            return None
-        room = self.group.max_replicas - self.replicas
-        if not room or self.live.replica_failure:  # the autoscaler can add nothing, or an old pod has to go first
-            return None
-        starting = sum(not pod.ready for pod in self._new)
-        counts = handover.Counts(self.replicas, len(self.active), starting, self.live.planned_replicas)
-        at_once = max(deployment.resolved(self._usual.max_unavailable, self.replicas, math.floor), 1)
-        return handover.next_step(counts, at_once, room)
+    @property
+    def _guards_swaps(self) -> bool:
+        return (
+            self.cluster.spec.enable_in_tree_autoscaling
+            and autoscaler.is_v2(self.cluster)  # v1 exits after a few refused writes
+            and 0 < self.replicas < self.group.max_replicas
+            and self._rolling
+            and deployment.is_zero(self._usual.max_surge)
+            and not self.live.replica_failure
+        )
+
+    @property
+    def _may_swap_more(self) -> bool:
+        starting, missing = sum(not pod.ready for pod in self._new), self.replicas - len(self.active)
+        return starting + missing < max(deployment.resolved(self._usual.max_unavailable, self.replicas, math.floor), 1)
+
+    @property
+    def swap_is_due(self) -> bool:
+        return self._guards_swaps and len(self.active) <= self.replicas and self._may_swap_more
+
+    @property
+    def _waits_between_swaps(self) -> bool:
+        # Paused, a Deployment would take a surplus from its largest ReplicaSet, and would not say why a pod is missing.
+        complete = len(self.active) == self.live.planned_replicas == self.replicas
+        return self._guards_swaps and complete and not self._may_swap_more
 
     def _without_spreading(self, pace: Pace) -> Pace:
         """A Deployment whose count changes spreads any surplus over its ReplicaSets, and would remove workers that

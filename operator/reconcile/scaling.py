@@ -97,6 +97,10 @@ class GroupScaling:
         return self._pacing is not None and self._pacing.no_room_to_surge
 
     @property
+    def swap_is_due(self) -> bool:
+        return self._pacing is not None and self._pacing.swap_is_due
+
+    @property
     def pace(self) -> Pace:
         return self._pacing.pace if self._pacing else deployment.pace(self.cluster, self.group)
 

@@ -37,6 +37,7 @@ from ray_operator.reconcile.causes import Cause
 from ray_operator.reconcile.context import Context
 from ray_operator.reconcile.inquiries import Inquiries
 from ray_operator.reconcile.observed import observe
+from ray_operator.reconcile.pacing import SWAP_SECONDS
 from ray_operator.reconcile.rollout import Rollout
 from ray_operator.reconcile.scaling import GroupScaling
 from ray_operator.reconcile.status import Report
@@ -59,6 +60,7 @@ class Memory:
     valid: str = ""  # hashes of the last spec that passed validation, and the last templates that passed a dry run
     dry_run: str = ""
     status_due: float = 0
+    swap_ends: float = 0
     cut_drains: dict[str, str] = field(default_factory=dict)
 
 
@@ -185,9 +187,25 @@ class ClusterPass:
         owner = live.metadata.controller if live else None
         return owner is not None and owner.kind == kinds.RAY_CLUSTER.name and owner.name != self.resource.name
 
+    def _swapping(self, groups: list[GroupScaling]) -> bool:
+        if any(group.swap_is_due for group in groups):
+            self.memory.swap_ends = time.monotonic() + SWAP_SECONDS
+        if (remaining := self.memory.swap_ends - time.monotonic()) > 0:
+            self.queue.add_after(self.key, remaining)
+        return remaining > 0
+
     async def _write_children(self, cluster: Cluster, plan: Rollout, token: bytes | None) -> None:
         groups = self._groups(cluster, plan)
-        wanted = children.desired(cluster, self.observed, plan, groups, token, self._is_another_clusters, self.now)
+        wanted = children.desired(
+            cluster,
+            self.observed,
+            plan,
+            groups,
+            token,
+            self._is_another_clusters,
+            self.now,
+            swapping=self._swapping(groups),
+        )
         for moment in wanted.review_at:
             self.queue.add_after(self.key, (moment - self.now).total_seconds())
         writer = Writer(self.context, cluster.metadata)

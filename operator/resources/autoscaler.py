@@ -85,11 +85,11 @@ def _security_context(user: int, own: Json) -> Json:
     return context | own
 
 
-def rights(cluster: Cluster) -> list[Json]:
+def rights(cluster: Cluster, *, may_scale: bool = True) -> list[Json]:
     if not cluster.spec.enable_in_tree_autoscaling:
         return []
     idle = cluster.spec.idle_termination_options
-    verbs = ["get", "patch", *(["delete"] if idle and idle.policy == "Delete" else [])]
+    verbs = ["get", *(["patch"] if may_scale else []), *(["delete"] if idle and idle.policy == "Delete" else [])]
     api_group = labels.API_VERSION.partition("/")[0]
     rules = [
         {"apiGroups": [""], "resources": ["pods"], "verbs": ["get", "list"]},

@@ -63,5 +63,5 @@ def deployment(
             "strategy": {"type": "RollingUpdate", "rollingUpdate": limits},
             "template": record.template(),
         }
-        | ({"paused": True} if rollout.paused else {})
+        | ({"paused": rollout.paused} if cluster.spec.enable_in_tree_autoscaling else {})
     }

@@ -2,7 +2,7 @@ import msgspec
 import pytest
 
 from ray_operator.api.meta import Condition
-from ray_operator.reconcile import handover, scale_handle
+from ray_operator.reconcile import scale_handle
 from ray_operator.resources.deployment import Pace
 from ray_operator.runtime.head import Load, demands_in
 from tests.support import ray_cluster
@@ -81,43 +81,40 @@ def test_a_reduction_during_an_autoscaled_rollout_is_not_spread():
 
     group = scaling(AUTOSCALED, delete(PODS[0]) | {f"{RAY}/image": "newer"}, one_is_new)
     assert (group.replicas, [pod.name for pod in group.to_delete]) == (2, [PODS[0]])
-    assert group.pace == Pace(1, 0, paused=True)
+    assert group.pace == Pace(1, 1, paused=True)
+
+
+NEWER = {f"{RAY}/image": "newer"}
 
 
 @pytest.mark.parametrize(
-    ("existing", "starting", "planned", "at_once", "room", "step"),
+    ("fields", "ready", "planned", "paused", "swap_is_due"),
     [
-        (4, 0, 4, 1, 9, Pace(1, 0)),
-        (4, 0, 5, 1, 9, Pace(1, 0)),
-        (5, 1, 5, 1, 9, Pace(0, 1)),
-        (4, 1, 5, 1, 9, Pace(0, 1)),
-        (4, 1, 4, 1, 9, Pace(0, 1, paused=True)),
-        (3, 1, 4, 1, 9, Pace(0, 1)),
-        (3, 0, 3, 1, 9, Pace(0, 1)),
-        (5, 0, 5, 1, 9, Pace(1, 0)),
-        (4, 1, 4, 3, 9, Pace(2, 0)),
-        (4, 0, 4, 3, 1, Pace(1, 0)),
-        (5, 1, 5, 3, 1, Pace(0, 1)),
-        (6, 4, 6, 3, 9, Pace(0, 3)),
+        ({}, [True], 3, False, True),
+        ({}, [False], 3, True, False),
+        ({}, [], 3, False, False),
+        ({}, [False], 4, False, False),
+        ({}, [True, True], 4, False, False),
+        ({f"{GROUP}/maxUnavailable": "90%"}, [False], 3, False, True),
+        ({f"{GROUP}/maxUnavailable": "60%"}, [False], 3, True, False),
+        ({f"{GROUP}/maxUnavailable": "10%"}, [True], 3, False, True),
+        ({f"{GROUP}/maxReplicas": 3}, [False], 3, False, False),
+        ({f"{GROUP}/maxSurge": 1}, [True], 3, False, False),
+        ({"spec/autoscalerOptions": {"version": "v1"}}, [True], 3, False, False),
+        ({"spec/enableInTreeAutoscaling": False, f"{GROUP}/maxSurge": 0}, [True], 3, False, False),
     ],
 )
-def test_the_steps_of_a_handover(existing, starting, planned, at_once, room, step):
-    assert handover.next_step(handover.Counts(4, existing, starting, planned), at_once, room) == step
+def test_an_autoscaled_rollout_goes_swap_by_swap(fields, ready, planned, paused, swap_is_due):
+    def one_is_replaced(observed, deployment):
+        observed.pods[-1:] = [pod_of(deployment, f"new-{index}", ready=each) for index, each in enumerate(ready)]
+        observed.workload("workers").status.available_replicas = planned
+
+    group = scaling(AUTOSCALED | fields, NEWER, one_is_replaced)
+    assert (group.pace.paused, group.swap_is_due) == (paused, swap_is_due)
 
 
-@pytest.mark.parametrize(
-    ("fields", "pace"),
-    [
-        (AUTOSCALED, Pace(1, 0)),
-        (AUTOSCALED | {f"{GROUP}/maxUnavailable": "90%"}, Pace(2, 0)),
-        (AUTOSCALED | {f"{GROUP}/maxUnavailable": "10%"}, Pace(1, 0)),
-        (AUTOSCALED | {f"{GROUP}/maxReplicas": 3}, Pace(0, 1)),
-        (AUTOSCALED | {f"{GROUP}/maxSurge": 2}, Pace(2, 0)),
-        ({f"{GROUP}/maxSurge": 0}, Pace(0, 1)),
-    ],
-)
-def test_a_handover_begins_only_where_the_autoscaler_could_fill_a_gap(fields, pace):
-    assert scaling(fields, {f"{RAY}/image": "newer"}).pace == pace
+def test_the_first_swap_is_due_with_the_edit_and_none_without_one():
+    assert (scaling(AUTOSCALED, NEWER).swap_is_due, scaling(AUTOSCALED, {}).swap_is_due) == (True, False)
 
 
 def test_an_autoscaled_group_keeps_joined_workers_that_nobody_named():

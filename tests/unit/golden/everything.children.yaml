@@ -770,3 +770,4 @@ spec:
           medium: Memory
           sizeLimit: '17179869184'
         name: shared-mem
+  paused: false

@@ -1,5 +1,7 @@
 """An autoscaled group's rollout, with the test in the autoscaler's place. `sleep` stands in for Ray."""
 
+from itertools import dropwhile
+
 import pytest
 
 from tests.support import eventually
@@ -41,34 +43,43 @@ def release(kube, pods):
     eventually(lambda: all(is_ready(kube.get("pod", pod)) for pod in pods))
 
 
-def finish(kube, cluster):
-    while not all(is_new(pod) and is_ready(pod) for pod in kube.workers(cluster)):
-        release(kube, starting(kube, cluster))
+def may_scale(role):
+    return any("patch" in rule["verbs"] for rule in role["rules"])
 
 
-def groups_over_time(states):
-    """The pods that the autoscaler would have listed, after each change."""
-    listed = {}
-    for pod in states:
-        listed[name_of(pod)] = pod
-        yield [each for each in listed.values() if "deletionTimestamp" not in each["metadata"]]
+def views(states):
+    """After each change: the pods that the autoscaler would list, and whether it may act on that."""
+    pods, allowed = {}, True
+    for item in sorted(states, key=lambda item: int(item["metadata"]["resourceVersion"])):
+        if item["kind"] == "Role":
+            allowed = may_scale(item)
+        else:
+            pods[name_of(item)] = item
+        yield [pod for pod in pods.values() if "deletionTimestamp" not in pod["metadata"]], allowed
 
 
-@pytest.mark.parametrize(("fields", "at_once"), [({}, 1), ({f"{GROUP}/maxUnavailable": "50%"}, 2)])
-def test_the_autoscaler_never_finds_a_pod_missing(kube, sleepers, wait_ready, tmp_path, fields, at_once):
-    name = f"gapless{at_once}"
-    sleepers(name, NO_DECISIONS | fields, workers=4)
+@pytest.mark.parametrize(("fields", "at_once"), [({}, 1), ({f"{GROUP}/maxUnavailable": "70%"}, 2)])
+def test_the_autoscaler_can_scale_between_swaps_and_never_while_a_pod_is_missing(
+    kube, sleepers, wait_ready, tmp_path, fields, at_once
+):
+    name = f"swaps{at_once}"
+    sleepers(name, NO_DECISIONS | fields, workers=3)
     wait_ready(name)
-    with watching(kube, tmp_path, "pods", f"--selector=ray.io/cluster={name},ray.io/group=workers") as states:
+    with (
+        watching(kube, tmp_path, "pods", f"--selector=ray.io/cluster={name},ray.io/group=workers") as pods,
+        watching(kube, tmp_path, "role", name) as roles,
+    ):
         set_field(kube, name, PROBE, ON_RELEASE)
-        finish(kube, name)
+        while not all(is_new(pod) and is_ready(pod) for pod in kube.workers(name)):
+            waiting = starting(kube, name)
+            eventually(lambda: may_scale(kube.get("role", name)))
+            release(kube, waiting)
         wait_ready(name)
-    groups = list(groups_over_time(states))[3:]  # the watch begins by naming each pod
-    assert (min(map(len, groups)), max(map(len, groups))) in {(4, 5), (4, 4 + at_once)}
-    assert min(sum(map(is_ready, group)) for group in groups) == 4 - at_once
-    assert len(uids(states)) == 8
-    spec = kube.get("deployment", f"{name}-workers")["spec"]
-    assert (spec.get("paused"), spec["strategy"]["rollingUpdate"]["maxSurge"]) == (None, 0)
+    seen = list(dropwhile(lambda view: sum(map(is_ready, view[0])) < 3, views(pods + roles)))
+    assert {len(listed) for listed, allowed in seen if allowed} == {3}
+    assert max(len(listed) for listed, _ in seen) == 3
+    assert min(sum(map(is_ready, listed)) for listed, _ in seen) == 3 - at_once
+    assert not kube.get("deployment", f"{name}-workers")["spec"].get("paused")
 
 
 def test_a_waiting_rollout_gives_up_the_named_worker_alone_and_can_be_reverted(kube, sleepers, wait_ready):
