@@ -106,6 +106,7 @@ class ClusterPass:
         if not paused:
             await self._settle_finalizer(cluster)
             self.handle_patch = scale_handle.patch(cluster.metadata, cluster.spec)
+        if self.handle_patch:
             cluster = dataclasses.replace(cluster, spec=scale_handle.patched(cluster.metadata, cluster.spec))
         cluster = self._hear_from_head(cluster)
         token = self._choose_token(cluster)
