@@ -135,7 +135,8 @@ def test_blocking_quarter_cpu_tasks_settle_at_sixteen_processes(kube):
         def count():
             alive = [("is_alive", "=", True), ("worker_type", "=", "WORKER")]
             return len(list_workers(filters=alive, raise_on_missing_output=False))
-        until(lambda: "CPU" not in ray.available_resources())
+        # Ray takes a task's CPUs before it starts the process, which can take many seconds.
+        until(lambda: "CPU" not in ray.available_resources() and count() >= 16)
         counts = [count()]
         while len(counts) < 5 or len(set(counts[-5:])) > 1:
             time.sleep(0.5)
