@@ -30,10 +30,20 @@ _WAIT_FOR_REDIS = """\
 until {{ echo PING >&3 && read -r -u 3 && [[ $REPLY == +PONG* ]]; }} 2>/dev/null 3<>/dev/tcp/127.0.0.1/{port}
 do sleep 0.1; done
 """
+# `ray start` waits for the dashboard only while the state holds no address of an earlier one. Without that wait, the
+# dashboard takes the CPU from the agents, and the raylet of Ray 2.60 crashes if they need over 15 s. That would repeat
+# at every start, so a failed head removes the address. A head that was merely stopped keeps its quicker start.
+_FORGET_DASHBOARD = r"""[ $code = 0 ] || (
+LC_ALL=C
+printf '*3\r\n' >&3
+for word in HDEL "RAY${{RAY_external_storage_namespace}}@KV" @namespace_dashboard:dashboard
+do printf '$%d\r\n%s\r\n' ${{#word}} "$word" >&3; done
+read -r -t 5 -u 3
+) 2>/dev/null 3<>/dev/tcp/127.0.0.1/{port}
+"""
 # A new Ray can die on the state of an old one before it can be asked for its version, so a failed head prints it.
 VERSIONS_PREFIX = "ray-launcher ran "
 _TELL_VERSIONS = f"""\
-code=$?
 python -c 'import importlib.metadata as m, platform as p
 print("{VERSIONS_PREFIX}" + m.version("ray") + "/" + p.python_version())' 2>/dev/null
 exit $code
@@ -81,8 +91,10 @@ def set_command(cluster: Cluster, container: Json, flags: Params, *, huge_pages:
     first = f"{{ {_as_script(own)}\n}} || exit\n" if own_text.strip() else ""
     run = _RUN
     if "head" in flags:
-        wait = _WAIT_FOR_REDIS.format(port=state.REDIS_PORT) if state.has_our_redis(cluster) else ""
-        run = wait + _RUN + _TELL_VERSIONS
+        run += "code=$?\n"
+        if state.has_our_redis(cluster):
+            run = _WAIT_FOR_REDIS.format(port=state.REDIS_PORT) + run + _FORGET_DASHBOARD.format(port=state.REDIS_PORT)
+        run += _TELL_VERSIONS
     container["command"] = ["/bin/bash", "-c", literal(_BEFORE) + first + literal(run), "ray-launcher"]
     container["args"] = [render(word, literal, "$({})") for word in words]
     return True

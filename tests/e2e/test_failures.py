@@ -1,5 +1,7 @@
 """Parts of a running cluster are killed or lost. The tests share one cluster, in order."""
 
+import re
+
 import pytest
 
 from tests.support import eventually, ray_cluster
@@ -18,6 +20,12 @@ def cluster(kube, wait_ready):
 
 def workers(kube):
     return sorted(map(name_of, kube.workers(NAME)))
+
+
+def raylet_waited_for_the_dashboard(kube):
+    names = kube.exec(HEAD, "sh", "-c", "grep -s '' /proc/[0-9]*/comm; true")
+    raylets, modules = (re.findall(rf"/proc/(\d+)/comm:{name}", names) for name in ("raylet", "ray-dashboard-"))
+    return max(map(int, modules)) < min(map(int, raylets))
 
 
 def test_every_result_arrives_while_each_raylet_is_killed_in_turn(kube, wait_ready):
@@ -109,6 +117,7 @@ def test_work_on_workers_goes_on_through_the_loss_of_redis_the_gcs_and_the_head_
     with ending_ray(kube, HEAD):
         kill_in(kube, HEAD, r"\S*/gcs_server\0")
     assert count_on(kube, NAME, "survivor") == 3
+    assert raylet_waited_for_the_dashboard(kube)
 
     with ending_ray(kube, HEAD):
         kube.delete("pod", HEAD)

@@ -162,6 +162,20 @@ spec:
 
           code=$$?
 
+          [ $$code = 0 ] || (
+
+          LC_ALL=C
+
+          printf ''*3\r\n'' >&3
+
+          for word in HDEL "RAY$${RAY_external_storage_namespace}@KV" @namespace_dashboard:dashboard
+
+          do printf ''$$%d\r\n%s\r\n'' $${#word} "$$word" >&3; done
+
+          read -r -t 5 -u 3
+
+          ) 2>/dev/null 3<>/dev/tcp/127.0.0.1/16379
+
           python -c ''import importlib.metadata as m, platform as p
 
           print("ray-launcher ran " + m.version("ray") + "/" + p.python_version())'' 2>/dev/null
