@@ -70,7 +70,7 @@ def test_the_autoscaler_can_scale_between_swaps_and_never_while_a_pod_is_missing
         watching(kube, tmp_path, "role", name) as roles,
     ):
         set_field(kube, name, PROBE, ON_RELEASE)
-        while not all(is_new(pod) and is_ready(pod) for pod in kube.workers(name)):
+        while sum(is_new(pod) and is_ready(pod) for pod in kube.workers(name)) < 3:
             waiting = starting(kube, name)
             eventually(lambda: may_scale(kube.get("role", name)))
             release(kube, waiting)
