@@ -331,7 +331,7 @@ spec:
                     - groupName
                   replicas:
                     type: integer
-                    description: The handle for `kubectl scale`. The operator keeps it equal to the first group's replicas.
+                    description: What `kubectl scale` writes. The operator keeps it equal to the first group's replicas.
                     minimum: 0
                     maximum: 2147483647
                   rayVersion:

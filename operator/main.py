@@ -12,6 +12,6 @@ def main() -> None:
         if name not in sys.modules and (spec := find_spec(name)):
             sys.modules[name] = module_from_spec(spec)  # its modules can be imported, but its __init__ doesn't run
 
-    from ray_operator import process
+    from ray_operator.app import process
 
     process.run()

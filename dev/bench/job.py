@@ -7,7 +7,7 @@ import time
 import msgspec
 
 from dev.bench.rig import NAMESPACE, Figures, Rig, over_rounds, until
-from ray_operator.api.rayjob_status import COMPLETE, RayJobStatus
+from ray_operator.api.rayjob.status import COMPLETE, RayJobStatus
 from ray_operator.kube import kinds
 from tests.support import ray_cluster
 from tests.support.rayjobs import ray_job

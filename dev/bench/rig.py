@@ -19,7 +19,7 @@ from ray_operator.kube.kinds import Kind
 from ray_operator.kube.objects import Child, CustomResource, Pod
 from ray_operator.kube.store import Store
 from ray_operator.kube.watcher import Watcher
-from ray_operator.reconcile.reading import status_of
+from ray_operator.reconcile.core.load import status_of
 from tests.support import ROOT, Kube
 from tests.support.operator_process import OperatorProcess
 

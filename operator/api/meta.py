@@ -43,6 +43,9 @@ class Condition(Record):
     observed_generation: Annotated[int | None, doc("The generation of the spec that this describes.")] = None
 
 
+Conditions = Annotated[list[Condition], doc("What is true now, each with its cause.", listKeys=["type"])]
+
+
 def find_condition(conditions: list[Condition], kind: str) -> Condition | None:
     return next((condition for condition in conditions if condition.type == kind), None)
 

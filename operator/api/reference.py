@@ -31,7 +31,7 @@ def _rows(schema: Json, path: str) -> Iterator[str]:
 
 def page() -> str:
     lines = ["# Reference", "", "Generated from `operator/api` by `make crds`. `kubectl explain` shows the same."]
-    for crd in crds.raycluster(), crds.rayjob():
+    for crd in crds.definitions():
         schema = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
         for part in "spec", "status":
             lines += [

@@ -7,12 +7,12 @@ from typing import Any
 from ray_operator.api import labels
 from ray_operator.api.meta import find_condition
 from ray_operator.api.model import Json
-from ray_operator.api.status import UPDATE_PENDING
+from ray_operator.api.raycluster.status import UPDATE_PENDING
 from ray_operator.cli import specs
 from ray_operator.cli.manifests import LAST_APPLIED
 from ray_operator.cli.target import Target, is_suspended, status_of
 from ray_operator.kube.kinds import DEPLOYMENT, STATEFUL_SET
-from ray_operator.resources import inputs, template_record
+from ray_operator.resources.raycluster import input_hashes, template_record
 
 # Other texts, such as variables and flags, may be secrets.
 _SHOWN = ("image", "rayVersion", "cpu", "memory", "type", "mode")
@@ -71,7 +71,8 @@ async def running_groups(target: Target, live: Json) -> dict[str, Running]:
 def as_specified(resource: Json) -> dict[str, Running]:
     cluster = specs.read(resource)
     return {
-        group.name: Running(inputs.of_group(cluster, group), inputs.shared(cluster)) for group in cluster.spec.groups
+        group.name: Running(input_hashes.of_group(cluster, group), input_hashes.shared(cluster))
+        for group in cluster.spec.groups
     }
 
 

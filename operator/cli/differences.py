@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from ray_operator.api.groups import Group, WorkerGroup
-from ray_operator.resources import auth, names, start_params, state
-from ray_operator.resources.cluster import Cluster
-from ray_operator.resources.job import Job
+from ray_operator.api.raycluster.groups import Group, WorkerGroup
+from ray_operator.resources.raycluster import auth, names, state
+from ray_operator.resources.raycluster.cluster import Cluster
+from ray_operator.resources.raycluster.pod import start_params
+from ray_operator.resources.rayjob.job import Job
 
 
 def of_job(job: Job) -> Iterator[str]:

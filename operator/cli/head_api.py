@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import aiohttp
 
-from ray_operator.api.status import RayClusterStatus
+from ray_operator.api.raycluster.status import RayClusterStatus
 from ray_operator.cli.errors import Failure
 from ray_operator.cli.forwarding import LOOPBACK, forwarded
 from ray_operator.cli.options import Port

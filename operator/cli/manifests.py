@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from ray_operator.api import labels
+from ray_operator.api.fields import MAX_NAME_LENGTH
 from ray_operator.api.meta import Metadata
 from ray_operator.api.model import Json, SpecError, parse, without_nulls
-from ray_operator.api.raycluster import MAX_NAME_LENGTH
 from ray_operator.cli import documents
 from ray_operator.cli.errors import Failure
 from ray_operator.kube.kinds import RAY_CLUSTER, RAY_JOB

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from ray_operator.api import labels
 from ray_operator.api.model import Json
-from ray_operator.api.status import GroupStatus
+from ray_operator.api.raycluster.status import GroupStatus
 from ray_operator.cli import kubectl
 from ray_operator.cli.connection import explain
 from ray_operator.cli.errors import Failure
@@ -20,7 +20,7 @@ from ray_operator.cli.target import Target, is_head, is_running, status_of
 from ray_operator.kube.client import ApiError
 from ray_operator.kube.kinds import EVENT, POD
 from ray_operator.kube.objects import Pod
-from ray_operator.resources.state import REDIS_PORT
+from ray_operator.resources.raycluster.state import REDIS_PORT
 from ray_operator.runtime.dashboard import Dashboard, DashboardError
 
 ANSWER_SECONDS = 20

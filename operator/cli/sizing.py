@@ -3,12 +3,12 @@
 import re
 
 from ray_operator.api import labels
-from ray_operator.api.groups import UNBOUNDED
+from ray_operator.api.fields import UNBOUNDED
 from ray_operator.api.model import Json, SpecError
 from ray_operator.cli.errors import Failure
 from ray_operator.cli.options import Sizing
 from ray_operator.kube.kinds import RAY_CLUSTER
-from ray_operator.resources import capacity
+from ray_operator.resources.raycluster.pod import capacity
 
 DEFAULT_NAME = "ray"
 DEFAULT_IMAGE = "rayproject/ray:2.60.0"

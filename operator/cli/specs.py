@@ -7,14 +7,14 @@ from kubernetes.client import V1PodTemplateSpec
 
 from ray_operator.api.meta import Metadata
 from ray_operator.api.model import Json, SpecError, parse, without_nulls
-from ray_operator.api.raycluster import RayClusterSpec
+from ray_operator.api.raycluster.spec import RayClusterSpec
 from ray_operator.cli.target import Target, status_of
 from ray_operator.kube.client import ApiError
 from ray_operator.kube.kinds import DEPLOYMENT
-from ray_operator.reconcile import versions
-from ray_operator.resources import validation
-from ray_operator.resources.cluster import BUILT_IN_DEFAULTS, Cluster
-from ray_operator.resources.pod import pod_template
+from ray_operator.reconcile.raycluster import versions
+from ray_operator.resources.raycluster import validation
+from ray_operator.resources.raycluster.cluster import BUILT_IN_DEFAULTS, Cluster
+from ray_operator.resources.raycluster.pod.template import pod_template
 
 
 def read(resource: Json) -> Cluster:

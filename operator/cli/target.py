@@ -12,7 +12,7 @@ import msgspec
 
 from ray_operator.api import labels
 from ray_operator.api.model import Json
-from ray_operator.api.status import RayClusterStatus
+from ray_operator.api.raycluster.status import RayClusterStatus
 from ray_operator.cli import manifests
 from ray_operator.cli.connection import Connection, connect
 from ray_operator.cli.errors import Failure

@@ -4,7 +4,7 @@ import json
 from copy import deepcopy
 
 from ray_operator.api import labels
-from ray_operator.api.groups import UNBOUNDED
+from ray_operator.api.fields import UNBOUNDED
 from ray_operator.api.model import Json
 from ray_operator.cli.manifests import LAST_APPLIED
 

@@ -10,7 +10,7 @@ from rich.spinner import Spinner
 from ray_operator.api import labels
 from ray_operator.api.meta import find_condition, is_true
 from ray_operator.api.model import Json
-from ray_operator.api.status import HEAD_POD_READY, READY, UPDATE_PENDING, RayClusterStatus
+from ray_operator.api.raycluster.status import HEAD_POD_READY, READY, UPDATE_PENDING, RayClusterStatus
 from ray_operator.cli import terminal
 from ray_operator.cli.connection import INSTALL
 from ray_operator.cli.errors import Failure

@@ -1,10 +1,8 @@
-"""The labels, annotations and owner that every child carries."""
+"""What the children of every kind have in their metadata."""
 
 from ray_operator.api import labels
-from ray_operator.api.groups import Group, WorkerGroup
 from ray_operator.api.meta import Metadata
 from ray_operator.api.model import Json
-from ray_operator.resources.cluster import Cluster
 
 # On a child, these would make a GitOps tool prune it, or Kueue count it a second time.
 _TRACKING_DOMAINS = ("argocd.argoproj.io", "toolkit.fluxcd.io", "meta.helm.sh")
@@ -19,18 +17,6 @@ def without_tracking_marks(marks: dict[str, str]) -> dict[str, str]:
     }
 
 
-def node_type(group: Group) -> str:
-    return labels.WORKER if isinstance(group, WorkerGroup) else labels.HEAD
-
-
-def head_selector(cluster: str) -> dict[str, str]:
-    return {labels.CLUSTER: cluster, labels.NODE_TYPE: labels.HEAD}
-
-
-def group_selector(cluster: str, group: Group) -> dict[str, str]:
-    return {labels.CLUSTER: cluster, labels.NODE_TYPE: node_type(group), labels.GROUP: group.name}
-
-
 def owner_reference(kind: str, owner: Metadata) -> Json:
     return {
         "apiVersion": labels.API_VERSION,
@@ -39,27 +25,4 @@ def owner_reference(kind: str, owner: Metadata) -> Json:
         "uid": owner.uid,
         "controller": True,
         "blockOwnerDeletion": True,
-    }
-
-
-def child(
-    cluster: Cluster,
-    api_version: str,
-    kind: str,
-    name: str,
-    *,
-    extra_labels: dict[str, str] | None = None,
-    annotations: dict[str, str] | None = None,
-) -> Json:
-    own_labels = {labels.CLUSTER: cluster.name, labels.MANAGED_BY: labels.OPERATOR}
-    return {
-        "apiVersion": api_version,
-        "kind": kind,
-        "metadata": {
-            "name": name,
-            "namespace": cluster.namespace,
-            "labels": without_tracking_marks(extra_labels or {}) | own_labels,
-            "annotations": without_tracking_marks(annotations or {}) | {labels.CLUSTER_UID: cluster.metadata.uid},
-            "ownerReferences": [owner_reference("RayCluster", cluster.metadata)],
-        },
     }

@@ -8,7 +8,7 @@ import msgspec
 
 from ray_operator.api import labels
 from ray_operator.api.model import Json, Record
-from ray_operator.api.rayjob_status import ENDED_IN_RAY
+from ray_operator.api.rayjob.status import ENDED_IN_RAY
 from ray_operator.runtime.dashboard import Dashboard, DashboardError
 
 _SECRET_NAME = re.compile("token|secret|passw|credential|key", re.IGNORECASE)

@@ -24,7 +24,7 @@ def load_newer_image(folder):
     for name in "Dockerfile", ".dockerignore", "README.md", "pyproject.toml", "requirements.txt":
         shutil.copy(ROOT / name, folder)
     (folder / ".venv").symlink_to(ROOT / ".venv")
-    with (folder / "operator/resources/pod.py").open("a") as builder:
+    with (folder / "operator/resources/raycluster/pod/template.py").open("a") as builder:
         builder.write(NEWER_BUILDER)
     return run(folder / "dev/cluster", "load", "operator").strip()
 

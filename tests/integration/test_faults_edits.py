@@ -4,8 +4,8 @@ import json
 import random
 from copy import deepcopy
 
-from ray_operator.api.groups import HeadGroup, WorkerGroup
-from ray_operator.api.raycluster import RayClusterSpec
+from ray_operator.api.raycluster.groups import HeadGroup, WorkerGroup
+from ray_operator.api.raycluster.spec import RayClusterSpec
 from tests.support import eventually, ray_cluster, worker_group
 from tests.support.faults import end_states, wait_like, wait_quiet
 

@@ -5,7 +5,7 @@ import json
 import pytest
 from hypothesis import HealthCheck, assume, given, settings
 
-from ray_operator.resources import validation
+from ray_operator.resources.raycluster import validation
 from tests.support import CommandError, eventually, ray_cluster, strategies
 from tests.support.mistakes import GROUP, HEAD, MISTAKES, RAY, with_fields
 from tests.support.models import as_cluster, manifests

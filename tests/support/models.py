@@ -4,14 +4,14 @@ import msgspec
 
 from ray_operator.api.meta import Metadata
 from ray_operator.api.model import parse
-from ray_operator.api.raycluster import RayClusterSpec
+from ray_operator.api.raycluster.spec import RayClusterSpec
 from ray_operator.kube import kinds
 from ray_operator.kube.objects import Child, Pod
-from ray_operator.reconcile import children, rollout
-from ray_operator.reconcile.observed import Observed
-from ray_operator.reconcile.scaling import GroupScaling
-from ray_operator.resources import auth
-from ray_operator.resources.cluster import BUILT_IN_DEFAULTS, Cluster, Site
+from ray_operator.reconcile.raycluster import children, rollout
+from ray_operator.reconcile.raycluster.groups.deployment import GroupScaling
+from ray_operator.reconcile.raycluster.observe import Observed
+from ray_operator.resources.raycluster import auth
+from ray_operator.resources.raycluster.cluster import BUILT_IN_DEFAULTS, Cluster, Site
 
 UID = "0f0f0f0f-0000-4000-8000-000000000001"
 TOKEN = b"not-a-real-token"

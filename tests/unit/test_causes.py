@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from ray_operator.kube.objects import Child
-from ray_operator.reconcile import causes
+from ray_operator.reconcile.raycluster import causes
 from ray_operator.runtime.redis_store import Address, NotChecked, RedisProblem
 from tests.support import ray_cluster
 from tests.support.models import as_cluster, manifests, pod_of

@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 from ray_operator.api import crds, reference
-from ray_operator.resources import inputs, template_record, validation
-from ray_operator.resources.drain import HOOK_SOURCE
+from ray_operator.resources.raycluster import input_hashes, template_record, validation
+from ray_operator.resources.raycluster.pod.drain import HOOK_SOURCE
 from tests.support import ROOT
 from tests.support.models import as_cluster, manifests
 
@@ -43,9 +43,10 @@ def test_children(name):
 @pytest.mark.parametrize("name", STORED_HASHES)
 def test_input_hashes_never_change(name):
     cluster = load(name)
-    assert [inputs.shared(cluster), *(inputs.of_group(cluster, each) for each in cluster.spec.groups)] == STORED_HASHES[
-        name
-    ]
+    assert [
+        input_hashes.shared(cluster),
+        *(input_hashes.of_group(cluster, each) for each in cluster.spec.groups),
+    ] == STORED_HASHES[name]
 
 
 def test_a_stored_template_record_of_format_1_opens():

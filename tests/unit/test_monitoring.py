@@ -7,8 +7,8 @@ import pytest
 import yaml
 from prometheus_client import REGISTRY
 
-from ray_operator import metrics
-from ray_operator.fleet_metrics import FleetMetrics
+from ray_operator.app import metrics
+from ray_operator.app.fleet_metrics import FleetMetrics
 from ray_operator.kube import kinds
 from ray_operator.kube.objects import CustomResource, Pod
 from ray_operator.kube.store import Store

@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ray_operator.resources.pod import pod_template
-from ray_operator.resources.state import REDIS_PORT
+from ray_operator.resources.raycluster.pod.template import pod_template
+from ray_operator.resources.raycluster.state import REDIS_PORT
 from tests.support import ray_cluster
 from tests.support.models import as_cluster
 from tests.support.rayclusters import ray_container, variables

@@ -9,18 +9,18 @@ import pytest
 import yaml
 
 from ray_operator.api.meta import Metadata
-from ray_operator.api.rayjob_status import Attempt, RayJobStatus
-from ray_operator.api.status import AuthStatus
+from ray_operator.api.raycluster.status import AuthStatus
+from ray_operator.api.rayjob.status import Attempt, RayJobStatus
 from ray_operator.kube.objects import CustomResource
 from ray_operator.kube.questions import Answer
-from ray_operator.reconcile.jobs import cleanup, lifecycle
-from ray_operator.reconcile.jobs.observed import Seen
-from ray_operator.resources import job_validation
+from ray_operator.reconcile.rayjob import cleanup, lifecycle
+from ray_operator.reconcile.rayjob.observe import Seen
 from ray_operator.resources.containers import literal
-from ray_operator.resources.job import Job
-from ray_operator.resources.job_cluster import own_cluster
-from ray_operator.resources.job_request import request
-from ray_operator.resources.job_submitter import FOLLOWER_SOURCE, Target, submitter
+from ray_operator.resources.rayjob import validation
+from ray_operator.resources.rayjob.cluster import own_cluster
+from ray_operator.resources.rayjob.job import Job
+from ray_operator.resources.rayjob.submission import request
+from ray_operator.resources.rayjob.submitter import FOLLOWER_SOURCE, Target, submitter
 from ray_operator.runtime.dashboard import DashboardError
 from ray_operator.runtime.jobs import JobRecord, Rejected, StateLost
 from tests.support import ROOT
@@ -54,7 +54,7 @@ def job(labels=None, **fields):
     ],
 )
 def test_a_mistake_is_named(fields, words):
-    (problem,) = job_validation.problems(job(**fields))
+    (problem,) = validation.problems(job(**fields))
     assert words in problem
     assert "hunter2" not in problem
 
@@ -63,7 +63,7 @@ def test_the_examples_children():
     spec = yaml.safe_load((ROOT / "examples/rayjob.yaml").read_text())["spec"]
     marks = {"team": "a", "kueue.x-k8s.io/queue-name": "a", "kustomize.toolkit.fluxcd.io/name": "a"}
     primes = Job.read(Metadata(name="primes", namespace="team", uid="uid", labels=marks), spec)
-    assert job_validation.problems(primes) == []
+    assert validation.problems(primes) == []
     name, head = primes.cluster_name(1), primes.cluster_spec["headGroupSpec"]["template"]["spec"]
     auth = AuthStatus(mode="token", secret_name=name, secret_key="auth_token")
     target = Target(1, primes.job_id(1), name, "head:8265", auth, head)

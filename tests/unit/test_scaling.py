@@ -2,8 +2,8 @@ import msgspec
 import pytest
 
 from ray_operator.api.meta import Condition
-from ray_operator.reconcile import scale_handle
-from ray_operator.resources.deployment import Pace
+from ray_operator.reconcile.raycluster import scale_subresource
+from ray_operator.resources.raycluster.deployment import Pace
 from ray_operator.runtime.head import Load, demands_in
 from tests.support import ray_cluster
 from tests.support.mistakes import AUTOSCALED, GROUP, RAY, with_fields
@@ -16,7 +16,9 @@ def handle_changes(handle, noted, group=2):
     manifest = ray_cluster("c", workers=group, replicas=handle)
     manifest["metadata"]["annotations"] = {"ray.io/agreed-replicas": noted} if noted else {}
     cluster = as_cluster(manifest)
-    return {each["path"].split("/")[2]: each["value"] for each in scale_handle.patch(cluster.metadata, cluster.spec)}
+    return {
+        each["path"].split("/")[2]: each["value"] for each in scale_subresource.patch(cluster.metadata, cluster.spec)
+    }
 
 
 @pytest.mark.parametrize(

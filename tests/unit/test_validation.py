@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ray_operator.api.model import SpecError
-from ray_operator.resources import names, validation
+from ray_operator.resources.raycluster import names, validation
 from tests.support import ray_cluster, strategies
 from tests.support.mistakes import MISTAKES, with_fields
 from tests.support.models import as_cluster, manifests

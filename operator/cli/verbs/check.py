@@ -14,9 +14,10 @@ from ray_operator.cli.options import Format, Place
 from ray_operator.cli.terminal import count, log
 from ray_operator.kube.client import ApiError
 from ray_operator.kube.kinds import POD, RAY_CLUSTER, RAY_JOB, Kind
-from ray_operator.resources import job_validation, validation
-from ray_operator.resources.job import Job
-from ray_operator.resources.job_cluster import own_cluster
+from ray_operator.resources.raycluster import validation
+from ray_operator.resources.rayjob import validation as job_validation
+from ray_operator.resources.rayjob.cluster import own_cluster
+from ray_operator.resources.rayjob.job import Job
 
 _UNSERVED = (
     Kind("RayService", labels.API_VERSION, "rayservices"),

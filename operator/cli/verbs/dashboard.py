@@ -14,7 +14,8 @@ from ray_operator.cli.options import Port
 from ray_operator.cli.target import Target, status_of
 from ray_operator.cli.terminal import log
 from ray_operator.kube.client import API_FAILURES
-from ray_operator.resources import auth, start_params
+from ray_operator.resources.raycluster import auth
+from ray_operator.resources.raycluster.pod import start_params
 
 _CHECK_SECONDS = 5
 

@@ -6,8 +6,9 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 
 from ray_operator.api import labels
-from ray_operator.api.groups import UNBOUNDED, WorkerGroup
+from ray_operator.api.fields import UNBOUNDED
 from ray_operator.api.model import Json
+from ray_operator.api.raycluster.groups import WorkerGroup
 from ray_operator.cli import changes, kubectl, manifests, sizing, specs, terminal, updating
 from ray_operator.cli.connection import Connection, NoKubeconfig, connect
 from ray_operator.cli.errors import Failure
@@ -17,7 +18,7 @@ from ray_operator.cli.target import Target, identify, is_suspended
 from ray_operator.cli.terminal import log
 from ray_operator.cli.verbs import lifecycle
 from ray_operator.kube.client import ApiError
-from ray_operator.resources import capacity
+from ray_operator.resources.raycluster.pod import capacity
 
 _EDITS_SHOWN = 30
 

@@ -1,0 +1,58 @@
+"""What the CustomResourceDefinitions of all kinds share."""
+
+from ray_operator.api import labels
+from ray_operator.api.fields import MAX_NAME_LENGTH
+from ray_operator.api.model import Json, rule
+
+
+def column(name: str, path: str, kind: str = "string", *, wide: bool = False) -> Json:
+    return {"name": name, "type": kind, "jsonPath": path} | ({"priority": 1} if wide else {})
+
+
+def definition(
+    kind: str, description: str, spec: Json, status: Json, columns: list[Json], **subresources: Json
+) -> Json:
+    plural = f"{kind.lower()}s"
+    short_name = rule(
+        f"size(self.metadata.name) <= {MAX_NAME_LENGTH}", f"the name is over {MAX_NAME_LENGTH} characters"
+    )
+    schema = {
+        "type": "object",
+        "description": description,
+        "required": ["spec"],
+        "properties": {
+            "apiVersion": {"type": "string"},
+            "kind": {"type": "string"},
+            "metadata": {"type": "object"},
+            "spec": spec,
+            "status": status,
+        },
+        "x-kubernetes-validations": [short_name],
+    }
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{plural}.ray.io"},
+        "spec": {
+            "group": "ray.io",
+            "scope": "Namespaced",
+            "names": {
+                "kind": kind,
+                "listKind": f"{kind}List",
+                "plural": plural,
+                "singular": kind.lower(),
+                # Discovery shows categories to everyone, so ours tells this CRD from KubeRay's with no RBAC.
+                "categories": ["all", labels.OPERATOR],
+            },
+            "versions": [
+                {
+                    "name": "v1",
+                    "served": True,
+                    "storage": True,
+                    "subresources": {"status": {}, **subresources},
+                    "additionalPrinterColumns": [*columns, column("Age", ".metadata.creationTimestamp", "date")],
+                    "schema": {"openAPIV3Schema": schema},
+                }
+            ],
+        },
+    }

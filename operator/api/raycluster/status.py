@@ -1,0 +1,104 @@
+"""The status of a RayCluster."""
+
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import field
+
+from ray_operator.api.meta import Conditions
+from ray_operator.api.model import Record, doc
+
+READY = "Ready"
+HEAD_POD_READY = "HeadPodReady"
+PROVISIONED = "RayClusterProvisioned"
+REPLICA_FAILURE = "ReplicaFailure"
+SUSPENDING = "RayClusterSuspending"
+SUSPENDED = "RayClusterSuspended"
+# These appear only while they apply.
+UPDATE_PENDING = "UpdatePending"
+PAUSED = "Paused"
+REPLICAS_CLAMPED = "ReplicasClamped"
+AUTHENTICATED = "Authenticated"
+DASHBOARD_AVAILABLE = "DashboardAvailable"
+EXTERNAL_REDIS_READY = "ExternalRedisReady"
+AUTOSCALER_READY = "AutoscalerReady"
+DEMAND_UNMET = "DemandUnmet"
+
+Quantity = int | str | None
+
+
+class Defaults(Record):
+    auth_mode: Annotated[str, doc("token or disabled.")]
+    storage_enabled: Annotated[bool, doc("Whether the head gets a volume.")]
+    storage_size: Annotated[str, doc("The volume's size.")]
+    storage_class_name: Annotated[str, doc("The volume's StorageClass, if not the Kubernetes cluster's default.")] = ""
+
+
+class Versions(Record):
+    first: Annotated[str, doc("The Ray and Python versions that the head first ran, as ray/python.")] = ""
+    current: Annotated[str, doc("Those that it runs now, or is about to.")] = ""
+    declared: Annotated[str, doc("spec.rayVersion as last seen.")] = ""
+
+
+class HeadStatus(Record):
+    pod_name: Annotated[str, doc("The head's pod.")] = ""
+    pod_ip: Annotated[str, doc("The pod's address.")] = field(default="", name="podIP")
+    service_name: Annotated[str, doc("The head's Service.")] = ""
+    service_ip: Annotated[str, doc("The Service's address, or the pod's if it is headless.")] = field(
+        default="", name="serviceIP"
+    )
+    serve_service_name: Annotated[str, doc("The Serve Service, if there is one.")] = ""
+    dashboard_port: Annotated[int | None, doc("The dashboard's port on the pod, if it can be reached.")] = None
+    ray_version: Annotated[str, doc("The Ray version that the head reported.")] = ""
+    python_version: Annotated[str, doc("The Python version that it reported.")] = ""
+    cluster_id: Annotated[str, doc("Ray's cluster ID. It changes when the stored state is lost.")] = field(
+        default="", name="clusterID"
+    )
+    container_id: Annotated[str, doc("The container that reported these.")] = field(default="", name="containerID")
+
+
+class AuthStatus(Record):
+    mode: Annotated[str, doc("token or disabled.")]
+    secret_name: Annotated[str, doc("The Secret that holds the token.")] = ""
+    secret_key: Annotated[str, doc("The token's key in that Secret.")] = ""
+
+
+class GroupStatus(Record):
+    group_name: Annotated[str, doc("The worker group.")]
+    deployment_name: Annotated[str, doc("Its Deployment.")]
+    desired_replicas: Annotated[int, doc("The workers that it should have.")]
+    ready_replicas: Annotated[int, doc("The workers that are ready.")]
+    updated_replicas: Annotated[int, doc("The ready workers that have the current template.")]
+    draining_replicas: Annotated[int, doc("The workers that are finishing their work before they go.")]
+    reason: Annotated[str, doc("Why the group is not ready, as one word.")] = ""
+    message: Annotated[str, doc("The same as a sentence, with the fix.")] = ""
+
+
+class RayClusterStatus(Record):
+    state: Annotated[str, doc("ready, starting, updating, unhealthy, invalid, suspending or suspended.")] = ""
+    reason: Annotated[str, doc("Why the cluster is not ready, or what else to know about it.")] = ""
+    conditions: Conditions = []
+    observed_generation: Annotated[int | None, doc("The generation of the spec that this describes.")] = None
+    last_update_time: Annotated[datetime | None, doc("When the status last changed.")] = None
+    state_transition_times: Annotated[dict[str, datetime], doc("When each state was last entered.")] = {}
+    desired_worker_replicas: Annotated[int | None, doc("The workers that the cluster should have.")] = None
+    ready_worker_replicas: Annotated[int | None, doc("The workers that are ready.")] = None
+    available_worker_replicas: Annotated[int | None, doc("The workers whose pods are running.")] = None
+    draining_worker_replicas: Annotated[int | None, doc("The workers that are finishing their work.")] = None
+    min_worker_replicas: Annotated[int | None, doc("The sum of the groups' minReplicas.")] = None
+    max_worker_replicas: Annotated[int | None, doc("The sum of the groups' maxReplicas.")] = None
+    desired_cpu: Annotated[Quantity, doc("The CPUs that the templates of all desired pods ask for.")] = field(
+        default=None, name="desiredCPU"
+    )
+    desired_memory: Annotated[Quantity, doc("The memory that they ask for.")] = None
+    desired_gpu: Annotated[Quantity, doc("The GPUs that they ask for.")] = field(default=None, name="desiredGPU")
+    desired_tpu: Annotated[Quantity, doc("The TPUs that they ask for.")] = field(default=None, name="desiredTPU")
+    replicas: Annotated[int | None, doc("For /scale: the first group's pods.")] = None
+    selector: Annotated[str, doc("For /scale: the selector of the first group's pods.")] = ""
+    endpoints: Annotated[dict[str, str], doc("The ports of the head's Service, by name.")] = {}
+    head: Annotated[HeadStatus, doc("The head.")] = field(default_factory=HeadStatus)
+    worker_groups: Annotated[list[GroupStatus], doc("Each worker group.")] = []
+    auth: Annotated[AuthStatus | None, doc("Where clients find the token.")] = None
+    restarted_at: Annotated[str, doc("The last value of ray.io/restarted-at that was acted on.")] = ""
+    defaults: Annotated[Defaults | None, doc("The chart's defaults when the cluster was created. They stay.")] = None
+    versions: Annotated[Versions, doc("Which versions wrote the stored state.")] = field(default_factory=Versions)

@@ -1,0 +1,77 @@
+"""The status of a RayJob."""
+
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import field
+
+from ray_operator.api.meta import Conditions
+from ray_operator.api.model import Json, Record, doc
+
+# Values of jobDeploymentStatus. Complete, Failed and Suspended are conditions too.
+INITIALIZING = "Initializing"
+WAITING = "Waiting"
+RUNNING = "Running"
+RETRYING = "Retrying"
+SUSPENDING = "Suspending"
+SUSPENDED = "Suspended"
+COMPLETE = "Complete"
+FAILED = "Failed"
+VALIDATION_FAILED = "ValidationFailed"
+
+ENDED_IN_RAY = ("SUCCEEDED", "FAILED", "STOPPED")
+
+
+class RayJobInfo(Record):
+    start_time: Annotated[datetime | None, doc("When Ray took the job.")] = None
+    end_time: Annotated[datetime | None, doc("When it ended there.")] = None
+
+
+class Attempt(Record):
+    number: Annotated[int, doc("Counts from 1. A retry, a resumption and an edit before submission each add one.")] = 0
+    start_time: Annotated[datetime | None, doc("When the attempt began.")] = None
+    inputs: Annotated[str, doc("A hash of the fields that its cluster and pod were made from.")] = ""
+    submit_time: Annotated[datetime | None, doc("When it was cleared for submission. Written before that.")] = None
+    cluster_uid: Annotated[str, doc("The RayCluster at that time.")] = field(default="", name="clusterUID")
+    cluster_id: Annotated[str, doc("Ray's cluster ID at that time.")] = field(default="", name="clusterID")
+    container_id: Annotated[str, doc("The head's container at that time.")] = field(default="", name="containerID")
+    live: Annotated[bool, doc("Whether Ray may be running it.")] = False
+
+
+class RayJobStatus(Record):
+    job_id: Annotated[str, doc("The attempt's submission ID in Ray.")] = ""
+    ray_cluster_name: Annotated[str, doc("The attempt's RayCluster.")] = ""
+    dashboard_url: Annotated[str, doc("That cluster's dashboard, as host:port.")] = field(
+        default="", name="dashboardURL"
+    )
+    job_status: Annotated[str, doc("PENDING, RUNNING, STOPPED, SUCCEEDED or FAILED, once Ray has the job.")] = ""
+    job_deployment_status: Annotated[
+        str,
+        doc("Initializing, Waiting, Running, Retrying, Suspending, Suspended, Complete, Failed or ValidationFailed."),
+    ] = ""
+    reason: Annotated[str, doc("Why the job failed or is held up, as one word.")] = ""
+    message: Annotated[str, doc("The same for people, with a failed job's exit code and last lines.")] = ""
+    start_time: Annotated[datetime | None, doc("When the RayJob was started or last resumed.")] = None
+    end_time: Annotated[datetime | None, doc("When it became Complete or Failed.")] = None
+    ray_job_info: Annotated[RayJobInfo, doc("The attempt's times, as Ray has them.")] = field(
+        default_factory=RayJobInfo
+    )
+    succeeded: Annotated[int | None, doc("The attempts that succeeded.")] = None
+    failed: Annotated[int | None, doc("The attempts that failed.")] = None
+    attempt: Annotated[Attempt, doc("The current attempt.")] = field(default_factory=Attempt)
+    ray_cluster_status: Annotated[Json, doc("The status of the attempt's RayCluster.")] = {}
+    conditions: Conditions = []
+    observed_generation: Annotated[int | None, doc("The generation of the spec that this describes.")] = None
+
+    @property
+    def under_way(self) -> bool:
+        return self.job_deployment_status in (INITIALIZING, WAITING, RUNNING)
+
+    @property
+    def clearing(self) -> bool:
+        """Whether the last attempt is being removed."""
+        return self.job_deployment_status in (RETRYING, SUSPENDING)
+
+    @property
+    def finished(self) -> bool:
+        return self.job_deployment_status in (COMPLETE, FAILED)

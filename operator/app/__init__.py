@@ -1,0 +1,1 @@
+"""The process: settings, leadership, watches, endpoints, health, logs and metrics."""

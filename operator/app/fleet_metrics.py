@@ -1,0 +1,99 @@
+"""Prometheus metrics of the clusters and jobs, read from the caches. Only the leader has them."""
+
+import time
+from collections import Counter as Tally
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+import msgspec
+from prometheus_client import Counter, Histogram
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from ray_operator.api import labels
+from ray_operator.api.model import Record
+from ray_operator.kube.kinds import RAY_CLUSTER
+from ray_operator.kube.objects import CustomResource, Pod
+from ray_operator.kube.store import Store
+from ray_operator.resources.raycluster.pod.drain_hook import CUT_SHORT
+
+_BUCKETS = (5, 10, 20, 30, 60, 120, 300, 600, 1800, 3600)
+TIME_TO_READY = Histogram(
+    "ray_operator_cluster_time_to_ready_seconds",
+    "From a cluster's creation until it was first ready.",
+    buckets=_BUCKETS,
+)
+DRAIN_SECONDS = Histogram("ray_operator_drain_seconds", "From a worker's deletion until it was gone.", buckets=_BUCKETS)
+DRAINS = Counter("ray_operator_drains", "Workers that left, by whether their work was cut short.", ["outcome"])
+
+
+class _Status(Record):
+    state: str = ""
+    state_transition_times: dict[str, datetime] = {}
+    desired_worker_replicas: int = 0
+    job_deployment_status: str = ""
+
+
+def _status(resource: CustomResource) -> _Status:
+    try:
+        return msgspec.json.decode(resource.status, type=_Status)
+    except msgspec.ValidationError:  # another program wrote it
+        return _Status()
+
+
+def _is_worker(pod: Pod) -> bool:
+    return pod.metadata.labels.get(labels.GROUP, labels.HEAD_GROUP) != labels.HEAD_GROUP
+
+
+def note_reconcile(before: CustomResource | None, after: CustomResource | None) -> None:
+    if before and after and before is not after and (created := after.metadata.creation_timestamp):
+        ready_at = _status(after).state_transition_times.get("ready")
+        if ready_at and not _status(before).state_transition_times.keys() & {"ready", "suspended"}:
+            TIME_TO_READY.observe((ready_at - created).total_seconds())
+
+
+class FleetMetrics(Collector):
+    def __init__(self, stores: Sequence[Store[CustomResource]], pods: Store[Pod]) -> None:
+        self._stores = {store.kind.name: store for store in stores}
+        self._pods = pods
+        self._draining_since: dict[str, float] = {}
+        pods.listeners.append(self._note_drain)
+        for outcome in "finished", "cut_short":
+            DRAINS.labels(outcome)  # a rate misses a counter's first step unless it has seen the zero
+
+    def _note_drain(self, pod: Pod) -> None:
+        if not (pod.terminating and pod.spec.node_name and _is_worker(pod)):
+            return
+        if self._pods.get(pod.metadata.namespace, pod.name):
+            self._draining_since.setdefault(pod.metadata.uid, time.monotonic())
+        elif since := self._draining_since.pop(pod.metadata.uid, None):
+            ended = pod.ray_container and pod.ray_container.state.terminated
+            DRAINS.labels("cut_short" if ended and ended.message.startswith(CUT_SHORT) else "finished").inc()
+            DRAIN_SECONDS.observe(time.monotonic() - since)
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        yield from self._clusters()
+        yield self._jobs()
+
+    def _clusters(self) -> list[GaugeMetricFamily]:
+        names = ["namespace", "ray_cluster"]
+        states = GaugeMetricFamily("ray_operator_cluster_state", "1 for a cluster's state.", labels=[*names, "state"])
+        workers = GaugeMetricFamily("ray_operator_workers", "A cluster's workers.", labels=[*names, "state"])
+        desired = GaugeMetricFamily("ray_operator_workers_desired", "The workers that it should have.", labels=names)
+        for cluster in self._stores[RAY_CLUSTER.name]:
+            key, status = (cluster.metadata.namespace, cluster.name), _status(cluster)
+            states.add_metric([*key, status.state or "new"], 1)
+            desired.add_metric(key, status.desired_worker_replicas)
+            pods = (pod for pod in self._pods.labelled_for(*key) if _is_worker(pod) and not pod.finished)
+            counts = Tally("draining" if pod.terminating else "ready" if pod.ready else "starting" for pod in pods)
+            for state in "starting", "ready", "draining":
+                workers.add_metric([*key, state], counts[state])
+        return [states, workers, desired]
+
+    def _jobs(self) -> GaugeMetricFamily:
+        jobs = GaugeMetricFamily("ray_operator_jobs", "RayJobs by deployment status.", labels=["namespace", "status"])
+        found = self._stores.get("RayJob", ())
+        counts = Tally((job.metadata.namespace, _status(job).job_deployment_status or "New") for job in found)
+        for key, count in counts.items():
+            jobs.add_metric(key, count)
+        return jobs

@@ -1,0 +1,53 @@
+"""One life of the operator: log in, serve the endpoints, and work or stand by until a signal comes."""
+
+import asyncio
+import gc
+import os
+import sys
+from functools import partial
+
+from kubernetes.aio.config import ConfigException
+
+from ray_operator.app import endpoints, leadership, logs, metrics, settings, work
+from ray_operator.app.health import Health
+from ray_operator.app.settings import Settings
+from ray_operator.app.shutdown import Shutdown
+from ray_operator.app.tasks import first_to_end
+from ray_operator.kube.client import Client
+from ray_operator.kube.lease import Lease
+
+
+async def _operate(chosen: Settings, client: Client, health: Health, shutdown: Shutdown) -> None:
+    lead = partial(work.run, chosen, client, health, shutdown)
+    if chosen.leader_elect:
+        lease = Lease(client, os.environ["POD_NAMESPACE"], chosen.lease_name, chosen.identity, chosen.lease_seconds)
+        await leadership.take_turns(lease, health, partial(lead, lease.is_held))
+    else:
+        await lead(lambda: True)
+
+
+async def _run(chosen: Settings) -> None:
+    shutdown, health = Shutdown(), Health(chosen.namespaces)
+    metrics.LEADER.set_function(lambda: health.leading)
+    metrics.READY.set_function(health.is_able)
+    metrics.OBSTACLES.set_function(lambda: len(health.obstacles()))
+    client = Client.in_pod() if chosen.in_pod else await Client.from_kubeconfig(os.environ.get("KUBECONFIG"))
+    client.on_reply = metrics.count_request
+    try:
+        await first_to_end(
+            _operate(chosen, client, health, shutdown),
+            endpoints.serve(chosen.http_port, health),
+            shutdown.requested.wait(),
+        )
+    finally:
+        await client.close()
+
+
+def run() -> None:
+    chosen = settings.read()
+    logs.configure(chosen.log_format, chosen.log_level)
+    gc.freeze()  # the collector need not walk the imported modules again and again
+    try:
+        asyncio.run(_run(chosen))
+    except ConfigException as error:
+        sys.exit(f"ray-operator: no Kubernetes cluster to use ({error}): set KUBECONFIG, or run it in a pod")

@@ -1,0 +1,114 @@
+"""Keeps the cache of one custom resource true, through kopf.
+
+kopf says neither when it is in sync, nor that it fails, nor what was deleted while it wasn't watching. So its requests
+are observed: each time that it has listed and begun to watch, we list too, and drop what is gone.
+"""
+
+import asyncio
+from collections.abc import Sequence
+
+import aiohttp
+
+from ray_operator import handlers
+from ray_operator.app.health import Health
+from ray_operator.app.shutdown import Shutdown
+from ray_operator.app.tasks import first_to_end
+from ray_operator.kube.client import API_FAILURES, REQUEST_TIMEOUT, Client, describe
+from ray_operator.kube.objects import CustomResource
+from ray_operator.kube.store import Store
+from ray_operator.kube.watcher import Watcher
+
+RESTART_SECONDS = 1
+START_SECONDS = 10
+
+
+class _CrdLost(Exception):
+    pass
+
+
+class Feed:
+    def __init__(
+        self, client: Client, store: Store[CustomResource], namespaces: Sequence[str], health: Health, stop: Shutdown
+    ) -> None:
+        self._client = client
+        self._store = store
+        self._namespaces = namespaces
+        self._health = health
+        self._shutdown = stop
+        self._listers = {store.kind.path(each): Watcher(client, store, each or None) for each in namespaces or [""]}
+        self._asked = False
+        self._listed_by_kopf: set[str] = set()
+        self._watches_begun: asyncio.Queue[str] = asyncio.Queue()
+
+    @property
+    def listers(self) -> list[Watcher]:
+        return list(self._listers.values())
+
+    async def run(self) -> None:
+        """Returns once the CRD is gone, or is no longer ours."""
+        for lister in self._listers.values():
+            self._health.await_first(lister.activity, lister.namespace)
+        try:
+            while True:
+                await self._run_kopf()
+                await asyncio.sleep(RESTART_SECONDS)
+        except _CrdLost:
+            for item in self._store:
+                self._store.deleted(item)
+        finally:
+            for lister in self._listers.values():
+                lister.synced.clear()
+                self._health.forget(lister.activity)
+
+    async def _run_kopf(self) -> None:
+        cause = "the watch broke off"
+        try:
+            await self._require_our_crd()
+            kopf = handlers.run(self._client, self._store, self._namespaces, self._observe, self._shutdown.listen)
+            await first_to_end(kopf, self._catch_up(), self._require_a_start())
+        except API_FAILURES as error:
+            cause = describe(error)
+        for path in self._listers:
+            self._report(path, cause)
+
+    def _report(self, path: str, cause: str) -> None:
+        self._health.report(self._listers[path].activity, cause, self._listers[path].namespace)
+
+    async def _require_our_crd(self) -> None:
+        if not await self._client.crd_is_ours(self._store.kind):
+            raise _CrdLost
+
+    async def _require_a_start(self) -> None:
+        """kopf looks for the CRD once, and if that fails it watches nothing and says nothing."""
+        self._asked = False
+        await asyncio.sleep(START_SECONDS)
+        if self._asked:
+            await asyncio.Future()
+
+    async def _catch_up(self) -> None:
+        while True:
+            path = await self._watches_begun.get()
+            await self._require_our_crd()  # a change to a CRD ends its watches
+            if path in self._listed_by_kopf:
+                self._listed_by_kopf.remove(path)
+                await self._listers[path].list()
+            self._report(path, "")
+
+    async def _observe(self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+        path = next((path for path in self._listers if request.url.path.endswith(path)), None)
+        if path is None:
+            return await send(request)
+        self._asked = True
+        try:
+            async with asyncio.timeout(REQUEST_TIMEOUT.total):
+                response = await send(request)
+        except API_FAILURES as error:
+            self._report(path, describe(error))
+            raise
+        if not response.ok:
+            self._report(path, f"HTTP {response.status}")
+        elif "watch" in request.url.query:
+            self._watches_begun.put_nowait(path)
+        else:
+            self._listed_by_kopf.add(path)
+        return response

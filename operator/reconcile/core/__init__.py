@@ -1,0 +1,1 @@
+"""The skeleton that every kind shares: load, observe, decide, apply."""

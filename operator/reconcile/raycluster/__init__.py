@@ -1,0 +1,1 @@
+"""What a RayCluster's reconcile observes and decides."""

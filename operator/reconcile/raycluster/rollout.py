@@ -1,0 +1,107 @@
+"""Decides which pod template each group runs now.
+
+- A group keeps its template until its own inputs change, whatever a newer operator would build.
+- When head and workers both change, the head goes first: workers need it to drain, and it may bring a new version.
+- A restart of the whole cluster begins a new epoch. The workers drain and go, then the head is replaced, and workers
+  return only once the old head is gone. Two versions of Ray never meet.
+"""
+
+from dataclasses import dataclass
+
+from ray_operator.api import labels
+from ray_operator.api.raycluster.groups import Group
+from ray_operator.api.raycluster.options import UpgradeType
+from ray_operator.kube import kinds
+from ray_operator.reconcile.raycluster.observe import Observed, revision
+from ray_operator.resources.raycluster import input_hashes, template_record
+from ray_operator.resources.raycluster.cluster import Cluster
+from ray_operator.resources.raycluster.pod.template import pod_template
+from ray_operator.resources.raycluster.template_record import TemplateRecord
+
+
+@dataclass(frozen=True)
+class Rollout:
+    now: dict[str, TemplateRecord]  # by group
+    final: dict[str, TemplateRecord]  # what `now` becomes once nothing holds it back
+    workers_stopped: bool = False
+    restart_cause: str = ""  # set while the workers leave
+    held: tuple[str, ...] = ()  # the groups whose changes wait for a restart to be asked for
+
+    def goal(self, group: str) -> TemplateRecord:
+        """What a group must run to count as ready."""
+        return self.now[group] if self.held else self.final[group]
+
+
+def plan(cluster: Cluster, observed: Observed, strategy: UpgradeType, token: str, *, head_known: bool) -> Rollout:
+    """`token` is a fingerprint, and `head_known` says that the running head has been asked for its versions."""
+    groups = {group.name: group for group in cluster.spec.groups}
+    records = {name: record for name, record in observed.records.items() if name in groups}
+    epoch = max((record.epoch for record in records.values()), default=0)
+    records = {name: record for name, record in records.items() if record.epoch == epoch}
+    shared = input_hashes.shared(cluster)
+    asked = cluster.metadata.annotations.get(labels.RESTARTED_AT, "")
+    restarted_at = asked or next((record.restarted_at for record in records.values()), "")
+    hashes = {name: input_hashes.of_group(cluster, group) for name, group in groups.items()}
+    edited = {name for name, record in records.items() if record.inputs != hashes[name]}
+
+    def build(group: Group, in_epoch: int) -> TemplateRecord:
+        template_revision, packed = template_record.pack(pod_template(cluster, group), in_epoch)
+        return TemplateRecord(
+            format=template_record.FORMAT,
+            epoch=in_epoch,
+            inputs=hashes[group.name],
+            shared=shared,
+            restarted_at=restarted_at,
+            token=token,
+            revision=template_revision,
+            defaults=cluster.defaults,
+            packed_template=packed,
+        )
+
+    holding = (strategy == "None" or cluster.metadata.switched_on(labels.HOLD_UPDATES)) and not cluster.spec.suspended
+    cause, urgent = _restart_cause(list(records.values()), shared, restarted_at, token, strategy, edited=bool(edited))
+    if cause:
+        final = {name: build(group, epoch + 1) for name, group in groups.items()}
+    else:
+        final = {
+            name: records[name] if name in records.keys() - edited else build(groups[name], epoch) for name in groups
+        }
+    unchanged = {name: records.get(name) or (build(groups[name], epoch) if cause else final[name]) for name in groups}
+
+    if holding and not urgent:
+        held = tuple(name for name in groups if unchanged[name].revision != final[name].revision)
+        return Rollout(unchanged, final, _old_head_remains(observed, epoch), held=held)
+    if cause and _workers_remain(observed):
+        return Rollout(unchanged, final, workers_stopped=True, restart_cause=cause)
+    if cause:
+        return Rollout(final, final, workers_stopped=observed.head is not None, restart_cause=cause)
+
+    head = observed.head
+    head_settled = head and head.ready and head_known and revision(head) == final[labels.HEAD_GROUP].revision
+    waiting = [
+        name
+        for name in edited - {labels.HEAD_GROUP}
+        if not head_settled and any(pod.ready for pod in observed.pods_of(name))
+    ]
+    return Rollout(final | {name: unchanged[name] for name in waiting}, final, _old_head_remains(observed, epoch))
+
+
+def _restart_cause(
+    records: list[TemplateRecord], shared: str, restarted_at: str, token: str, strategy: UpgradeType, *, edited: bool
+) -> tuple[str, bool]:
+    """Why everything must restart, and whether that overrides a hold."""
+    if any(record.restarted_at != restarted_at for record in records):
+        return "a restart was asked for", True
+    if any(record.token and token and record.token != token for record in records):
+        return "the token changed", True  # new pods could not join the old
+    if any(record.shared != shared for record in records):
+        return "the Ray or Python version, the authentication, the head's address or its store changed", False
+    return ("a template changed, and upgradeStrategy is Recreate" if edited and strategy == "Recreate" else ""), False
+
+
+def _workers_remain(observed: Observed) -> bool:
+    return bool(observed.workers) or any(child.spec.replicas for child in observed.of_kind(kinds.DEPLOYMENT))
+
+
+def _old_head_remains(observed: Observed, epoch: int) -> bool:
+    return observed.head is not None and observed.head.metadata.annotations.get(labels.EPOCH) != str(epoch)

@@ -1,0 +1,232 @@
+"""Turns what a reconcile found into a RayCluster's status, and into Events for what is new in it."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Decimal
+
+from msgspec.structs import replace
+
+from ray_operator.api import labels
+from ray_operator.api.fields import UNBOUNDED
+from ray_operator.api.meta import Condition, find_condition, is_true
+from ray_operator.api.raycluster import status
+from ray_operator.api.raycluster.groups import Group
+from ray_operator.api.raycluster.status import GroupStatus, HeadStatus, RayClusterStatus
+from ray_operator.kube import kinds
+from ray_operator.kube.events import Event
+from ray_operator.reconcile.raycluster import conditions as notices
+from ray_operator.reconcile.raycluster import readiness
+from ray_operator.reconcile.raycluster.causes import Cause, LatestWarning
+from ray_operator.reconcile.raycluster.conditions import condition
+from ray_operator.reconcile.raycluster.groups.deployment import GroupScaling
+from ray_operator.reconcile.raycluster.observe import Observed
+from ray_operator.reconcile.raycluster.rollout import Rollout
+from ray_operator.resources.raycluster import auth, names
+from ray_operator.resources.raycluster.cluster import Cluster
+from ray_operator.resources.raycluster.metadata import group_selector
+from ray_operator.resources.raycluster.pod import capacity, start_params
+
+
+@dataclass
+class Report:
+    """A status without its times, and the cause behind its Ready condition."""
+
+    status: RayClusterStatus
+    cause: Cause | None
+    conditions: list[Condition] = field(default_factory=list)
+
+
+def _with_worker_counts(base: RayClusterStatus, observed: Observed) -> RayClusterStatus:
+    return replace(
+        base,
+        ready_worker_replicas=sum(pod.ready for pod in observed.workers),
+        available_worker_replicas=sum(pod.active and pod.status.phase == "Running" for pod in observed.workers),
+        draining_worker_replicas=sum(pod.terminating for pod in observed.workers),
+    )
+
+
+def _head_pod_ready(observed: Observed, cause: Cause | None) -> Condition:
+    if observed.head and observed.head.ready:
+        return condition(status.HEAD_POD_READY, True, "HeadPodRunningAndReady")
+    if cause and cause.problem:
+        return condition(status.HEAD_POD_READY, False, cause.reason, cause.message)
+    return condition(status.HEAD_POD_READY, False, "HeadPodNotReady")
+
+
+def of_refused(previous: RayClusterStatus, observed: Observed, cause: Cause) -> Report:
+    """For a spec that nothing can be derived from. The pods that run are still counted."""
+    kept = [each for each in previous.conditions if each.type not in (status.READY, status.HEAD_POD_READY)]
+    return Report(_with_worker_counts(previous, observed), cause, [_head_pod_ready(observed, None), *kept])
+
+
+def of_cluster(
+    base: RayClusterStatus,
+    cluster: Cluster,
+    observed: Observed,
+    rollout: Rollout,
+    groups: list[GroupScaling],
+    latest_warning: LatestWarning,
+) -> Report:
+    """`base` is the previous status, with what the head has reported since."""
+    said = {group.group_name: group.message for group in base.worker_groups}
+    head_ray = base.head.ray_version if observed.head and observed.head.ready else ""
+    group_causes = [
+        readiness.of_group(each, rollout, latest_warning, said.get(each.group.name, ""), head_ray) for each in groups
+    ]
+    head_cause = None if cluster.spec.suspended else readiness.of_head(cluster, observed, rollout, latest_warning)
+    cause = readiness.most_telling([head_cause, *group_causes])
+    if cluster.spec.suspended:
+        cause = _suspension(cluster, observed)
+    elif rollout.restart_cause:
+        cause = Cause("Updating", f"The whole cluster is restarting, because {rollout.restart_cause}.", problem=False)
+
+    head_count = (cluster.spec.head_group_spec, int(not cluster.spec.suspended))
+    totals = _totals([head_count, *((each.group, each.desired) for each in groups)])
+    selector = group_selector(cluster.name, groups[0].group) if groups else {}
+    service = observed.child(kinds.SERVICE, names.head_service(cluster))
+    new = replace(
+        _with_worker_counts(base, observed),
+        desired_worker_replicas=sum(each.desired for each in groups),
+        min_worker_replicas=sum(each.group.min_replicas for each in groups),
+        max_worker_replicas=min(sum(each.group.max_replicas for each in groups), UNBOUNDED),
+        desired_cpu=_cpus(totals["cpu"]),
+        desired_memory=_bytes(int(totals["memory"])),
+        desired_gpu=str(int(sum(amount for name, amount in totals.items() if capacity.is_gpu(name)))),
+        desired_tpu=str(int(totals[capacity.TPU])),
+        replicas=len(groups[0].active) if groups else 0,
+        selector=",".join(f"{key}={value}" for key, value in selector.items()),
+        endpoints={port.name: str(port.node_port or port.port) for port in service.spec.ports} if service else {},
+        head=_head(base.head, cluster, observed),
+        worker_groups=[_group(each, rollout, found) for each, found in zip(groups, group_causes, strict=True)],
+        auth=base.auth if base.auth and rollout.now != rollout.final else auth.source(cluster),
+        restarted_at=rollout.now[labels.HEAD_GROUP].restarted_at,
+    )
+    failure = readiness.most_telling([readiness.creation_failure(each.group.name, each.deployment) for each in groups])
+    suspension = cause.reason if cause and cluster.spec.suspended else ""
+    conditions = [
+        _head_pod_ready(observed, head_cause),
+        condition(
+            status.REPLICA_FAILURE, bool(failure), *((failure.reason, failure.message) if failure else ("NoFailure",))
+        ),
+        condition(status.SUSPENDING, suspension == "Suspending", status.SUSPENDING),
+        condition(status.SUSPENDED, suspension == "Suspended", status.SUSPENDED),
+        *notices.about_spec(cluster, rollout, new.head),
+    ]
+    return Report(new, cause, conditions)
+
+
+def _suspension(cluster: Cluster, observed: Observed) -> Cause:
+    if observed.pods or observed.pods_going:
+        return Cause("Suspending", "The cluster is being suspended.", problem=False)
+    why, switch = ("", "suspend") if cluster.spec.suspend else (", because it was idle", "idleSuspend")
+    return Cause("Suspended", f"The cluster is suspended{why}: set spec.{switch} to false to resume it.", problem=False)
+
+
+def _head(reported: HeadStatus, cluster: Cluster, observed: Observed) -> HeadStatus:
+    pod, service = observed.head, observed.child(kinds.SERVICE, names.head_service(cluster))
+    pod_ip = pod.status.pod_ip if pod else ""
+    serve_service = observed.child(kinds.SERVICE, names.serve_service(cluster.name))
+    return replace(
+        reported,
+        pod_name=pod.name if pod else "",
+        pod_ip=pod_ip,
+        service_name=names.head_service(cluster),
+        service_ip=service.spec.cluster_ip if service and service.spec.cluster_ip != "None" else pod_ip,
+        serve_service_name=serve_service.name if serve_service else "",
+        dashboard_port=start_params.dashboard_port(start_params.read(cluster.spec.head_group_spec)),
+    )
+
+
+def _group(scaling: GroupScaling, rollout: Rollout, cause: Cause | None) -> GroupStatus:
+    return GroupStatus(
+        group_name=scaling.group.name,
+        deployment_name=scaling.deployment.name if scaling.deployment else "",
+        desired_replicas=scaling.desired,
+        ready_replicas=sum(pod.ready for pod in scaling.pods),
+        updated_replicas=sum(pod.ready for pod in readiness.updated(scaling, rollout)),
+        draining_replicas=sum(pod.terminating for pod in scaling.pods),
+        reason=cause.reason if cause else "",
+        message=cause.message if cause else "",
+    )
+
+
+def _totals(counts: list[tuple[Group, int]]) -> dict[str, Decimal]:
+    totals: dict[str, Decimal] = defaultdict(Decimal)
+    for group, count in counts:
+        for container in group.template["spec"]["containers"]:
+            for name, amount in capacity.amounts(group, prefer="requests", container=container).items():
+                totals[name] += amount * count
+    return totals
+
+
+def _cpus(amount: Decimal) -> str:
+    return str(int(amount)) if amount == int(amount) else f"{int(amount * 1000)}m"
+
+
+def _bytes(amount: int) -> str:
+    units = {"Ti": 2**40, "Gi": 2**30, "T": 10**12, "G": 10**9, "Mi": 2**20, "M": 10**6, "Ki": 2**10}
+    exact = (f"{amount // size}{unit}" for unit, size in units.items() if amount and amount % size == 0)
+    return next(exact, str(amount))
+
+
+def _state(cause: Cause | None) -> str:
+    if cause is None:
+        return "ready"
+    named = {"InvalidSpec": "invalid", "Suspending": "suspending", "Suspended": "suspended", "Updating": "updating"}
+    return named.get(cause.reason) or ("unhealthy" if cause.problem else "starting")
+
+
+def conclude(report: Report, previous: RayClusterStatus, generation: int, now: datetime) -> RayClusterStatus:
+    """Adds Ready, the state and the times. The result equals `previous` if nothing changed."""
+    cause, state = report.cause, _state(report.cause)
+    worries = " ".join(each.message for each in report.conditions if (each.type, each.reason) in notices.WORRYING)
+    message = cause.message if cause else worries
+    provisioned = cause is None or (is_true(previous.conditions, status.PROVISIONED) and state != "suspended")
+    ours = [
+        condition(status.READY, cause is None, cause.reason if cause else "Ready", message or "All pods are ready."),
+        condition(
+            status.PROVISIONED,
+            provisioned,
+            "AllPodRunningAndReadyFirstTime" if provisioned else "RayClusterPodsProvisioning",
+        ),
+    ]
+    conditions = ours + [each for each in report.conditions if each.type != status.PROVISIONED]
+    new = replace(
+        report.status,
+        state=state,
+        reason=message,
+        conditions=[stamped(each, previous.conditions, generation, now) for each in conditions],
+        observed_generation=generation,
+        state_transition_times=previous.state_transition_times | ({} if state == previous.state else {state: now}),
+    )
+    return previous if new == previous else replace(new, last_update_time=now)
+
+
+def is_mere_progress(new: RayClusterStatus, previous: RayClusterStatus) -> bool:
+    """The cluster was not ready and still isn't, for the same reason. Only the tally of its pods has moved."""
+    tally = ("replicas", "ready_worker_replicas", "available_worker_replicas", "worker_groups", "last_update_time")
+    rest = replace(new, **{name: getattr(previous, name) for name in tally})
+    rest.head = replace(new.head, pod_name=previous.head.pod_name)
+    return new.state != "ready" and rest == previous
+
+
+def stamped(new: Condition, previous: list[Condition], generation: int, now: datetime) -> Condition:
+    old = find_condition(previous, new.type)
+    since = old.last_transition_time if old and old.status == new.status else now
+    return replace(new, last_transition_time=since, observed_generation=generation)
+
+
+def news(new: RayClusterStatus, previous: RayClusterStatus) -> list[Event]:
+    events = []
+    for each in new.conditions:
+        old = find_condition(previous.conditions, each.type)
+        if old and (old.reason, old.message) == (each.reason, each.message):
+            continue
+        if each.type == status.READY and new.state in ("ready", "suspended", "unhealthy", "invalid"):
+            warning = new.state in ("unhealthy", "invalid")
+            if warning or new.state != previous.state:
+                events.append(Event(each.reason, each.message, warning, "" if warning else str(new.last_update_time)))
+        elif (each.type, each.reason) in notices.WORRYING:
+            events.append(Event(each.reason, each.message, warning=True))
+    return events

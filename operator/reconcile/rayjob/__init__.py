@@ -1,0 +1,1 @@
+"""What a RayJob's reconcile observes and decides."""

@@ -1,0 +1,92 @@
+"""Why an attempt failed or is held up, in words for its status."""
+
+from ray_operator.api.meta import find_condition
+from ray_operator.api.raycluster.status import DASHBOARD_AVAILABLE, READY
+from ray_operator.api.rayjob.status import RayJobStatus
+from ray_operator.kube.questions import Answer
+from ray_operator.reconcile.raycluster.causes import Cause, quote
+from ray_operator.reconcile.rayjob.observe import Seen
+from ray_operator.resources.rayjob.job import Job
+from ray_operator.runtime.dashboard import DashboardError
+from ray_operator.runtime.jobs import JobRecord, Rejected, StateLost
+
+APP_FAILED = "AppFailed"
+JOB_LOST = "JobLost"
+SUBMISSION_FAILED = "SubmissionFailed"
+WORTH_A_RETRY = (APP_FAILED, JOB_LOST, SUBMISSION_FAILED)
+LAST_LINES = 10
+Heard = Answer[JobRecord | None] | None
+
+
+def is_anothers(job: Job, status: RayJobStatus, record: JobRecord) -> bool:
+    return job.operator_submits and not status.job_status and record.mark != job.mark(status.attempt.number)
+
+
+def failure(job: Job, status: RayJobStatus, seen: Seen, heard: Heard) -> Cause | None:
+    """Of an attempt that was cleared for submission."""
+    cluster = f"RayCluster {status.ray_cluster_name}"
+    if heard and heard.value:
+        if is_anothers(job, status, heard.value):
+            return Cause(SUBMISSION_FAILED, f"{cluster} already has a job {status.job_id}: choose another jobId.")
+        return _of_record(heard.value, head_restarted=seen.head_container != status.attempt.container_id)
+    if seen.cluster is None:
+        return Cause(JOB_LOST, f"{cluster} was deleted, and the job with it.")
+    if seen.cluster_status.state == "suspended":
+        return Cause(JOB_LOST, f"{cluster} was suspended, which ended the job.")
+    if heard is None:
+        return None
+    if isinstance(heard.error, Rejected):
+        return Cause(SUBMISSION_FAILED, f"Ray refused the job: {quote(str(heard.error).splitlines()[-1])}.")
+    if isinstance(heard.error, StateLost) or (heard.error is None and status.job_status):
+        restarted = seen.head_container != status.attempt.container_id
+        why = "restarted without its state, and the job was lost" if restarted else "no longer has the job"
+        return Cause(JOB_LOST, f"The head of {cluster} {why}.")
+    if heard.error is None and job.pod_submits and (end := seen.submitter_end):
+        how = "ended without submitting $RAY_JOB_SUBMISSION_ID" if end.type == "Complete" else "failed"
+        return Cause(SUBMISSION_FAILED, f"The submitter {how}: see `kubectl logs job/{job.name}`.")
+    return None
+
+
+def _of_record(record: JobRecord, *, head_restarted: bool) -> Cause | None:
+    if record.status == "STOPPED":
+        return Cause("JobStopped", "The job was stopped through Ray's API.")
+    if record.status != "FAILED":
+        return None
+    lines = [line for line in map(quote, (record.message or "").splitlines()[-1000:]) if line]
+    if record.driver_exit_code is not None:
+        log = lines[1:][-LAST_LINES:]  # Ray's own first line has only the exit code
+        ending = "".join(f"\n{line}" for line in log)
+        last_lines = f" Its last lines:{ending}" if log else ""
+        return Cause(APP_FAILED, f"The entrypoint exited with code {record.driver_exit_code}.{last_lines}")
+    words = "\n".join([*lines[:1], *lines[1:][-LAST_LINES:]])
+    if head_restarted:
+        return Cause(JOB_LOST, f"The head restarted, and the job's driver did not outlive it. Ray says: {words}")
+    return Cause(APP_FAILED, f"Ray could not run the job: {words}")
+
+
+def of_cluster(name: str, seen: Seen) -> Cause:
+    """Why it takes no job, or its head can't be asked."""
+    if seen.cluster is None:
+        return Cause("ClusterNotFound", f"RayCluster {name} does not exist: create it, in the job's namespace.")
+    status = seen.cluster_status
+    told = find_condition(status.conditions, DASHBOARD_AVAILABLE) or find_condition(status.conditions, READY)
+    if told is None or told.status == "True":
+        return Cause("ClusterStarting", f"RayCluster {name} is starting.", problem=False)
+    problem = status.state not in ("starting", "updating")
+    return Cause(told.reason, f"RayCluster {name} is not ready. {told.message}", problem)
+
+
+def hold_up(job: Job, status: RayJobStatus, seen: Seen, heard: Heard) -> Cause | None:
+    """Of an attempt that was cleared for submission, and has not ended."""
+    if not seen.head_container:
+        return of_cluster(status.ray_cluster_name, seen)
+    if heard and heard.error:
+        why = quote(str(heard.error)) if isinstance(heard.error, DashboardError) else type(heard.error).__name__
+        return Cause("DashboardUnavailable", f"RayCluster {status.ray_cluster_name} can't be asked for the job: {why}.")
+    if heard and heard.value and heard.value.status == "PENDING":
+        return Cause("JobPending", "Ray has the job, which waits for its resources or runtime environment.", False)
+    if status.job_status:
+        return None
+    who = f"Job {job.name}: see `kubectl describe job/{job.name}`" if job.pod_submits else "you"
+    waiting = f"Waiting for job {status.job_id} to be submitted by {who}."
+    return Cause("Submitting", "The job is being submitted." if job.operator_submits else waiting, problem=False)

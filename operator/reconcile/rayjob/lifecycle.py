@@ -1,0 +1,190 @@
+"""A RayJob's next status, as a pure function of its stored status and what was observed.
+
+    (new), Suspended, ValidationFailed → Initializing → [Waiting →] Running → Complete or Failed
+    Initializing, Waiting, Running → Retrying → Initializing, or → Suspending → Suspended
+
+Only a stored status is acted on. So an attempt's names, and the head that it goes to, are on record before anything
+is created or submitted, and an operator that is killed at any step resumes the same attempt.
+"""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from msgspec.structs import replace
+
+from ray_operator.api.rayjob import status as phases
+from ray_operator.api.rayjob.status import Attempt, RayJobInfo, RayJobStatus
+from ray_operator.reconcile.raycluster.causes import Cause
+from ray_operator.reconcile.rayjob import causes
+from ray_operator.reconcile.rayjob.causes import Heard
+from ray_operator.reconcile.rayjob.observe import Seen
+from ray_operator.resources.rayjob.job import Job
+from ray_operator.runtime.jobs import JobRecord
+
+SUBMISSION_IN_FLIGHT = timedelta(seconds=30)  # a submission that was given up on can still arrive this late
+
+
+@dataclass(frozen=True)
+class Facts:
+    job: Job
+    problems: list[str]
+    seen: Seen
+    heard: Heard
+    obstacle: Cause | None  # why a child could not be made
+    now: datetime
+
+    @property
+    def stamp(self) -> datetime:
+        return self.now.replace(microsecond=0)
+
+
+def advance(status: RayJobStatus, facts: Facts) -> RayJobStatus:
+    if status.finished:
+        return follow_stop(status, facts)
+    if status.clearing:
+        return _clear(follow_stop(status, facts), facts)
+    if status.under_way:
+        return _proceed(status, facts)
+    return _begin(status, facts)
+
+
+def deadlines(job: Job, status: RayJobStatus) -> list[tuple[datetime, Cause]]:
+    found = []
+    active, pre_running = job.spec.active_deadline_seconds, job.spec.pre_running_deadline_seconds
+    phase = status.job_deployment_status
+    if active and status.start_time and (status.under_way or phase == phases.RETRYING):
+        cause = Cause("DeadlineExceeded", f"The job passed its activeDeadlineSeconds of {active}.")
+        found.append((status.start_time + timedelta(seconds=active), cause))
+    if pre_running and status.attempt.start_time and phase in (phases.INITIALIZING, phases.WAITING):
+        message = f"The job was not running within its preRunningDeadlineSeconds of {pre_running}."
+        found.append(
+            (status.attempt.start_time + timedelta(seconds=pre_running), Cause("PreRunningDeadlineExceeded", message))
+        )
+    return found
+
+
+def _enter(status: RayJobStatus, phase: str, cause: Cause | None = None) -> RayJobStatus:
+    reason, message = (cause.reason, cause.message) if cause else ("", "")
+    return replace(status, job_deployment_status=phase, reason=reason, message=message)
+
+
+def _begin(status: RayJobStatus, facts: Facts) -> RayJobStatus:
+    job, number = facts.job, status.attempt.number + 1
+    idle = RayJobStatus(attempt=Attempt(number=status.attempt.number), succeeded=0, failed=status.failed or 0)
+    if facts.problems:
+        cause = Cause(phases.VALIDATION_FAILED, "; ".join(facts.problems[:5])[:2000] + ".")
+        return _enter(idle, phases.VALIDATION_FAILED, cause)
+    if job.spec.suspend:
+        return _enter(idle, phases.SUSPENDED, Cause(phases.SUSPENDED, "Set spec.suspend to false to start the job."))
+    return replace(
+        _enter(idle, phases.INITIALIZING),
+        job_id=job.job_id(number),
+        ray_cluster_name=job.cluster_name(number),
+        start_time=status.start_time if status.job_deployment_status == phases.RETRYING else facts.stamp,
+        attempt=Attempt(number=number, start_time=facts.stamp, inputs=job.inputs),
+    )
+
+
+def _proceed(status: RayJobStatus, facts: Facts) -> RayJobStatus:
+    job, heard = facts.job, facts.heard
+    if status.attempt.live:
+        cause = causes.failure(job, status, facts.seen, heard)
+        if heard and heard.value and not causes.is_anothers(job, status, heard.value):
+            status = _with_record(status, heard.value)
+        if cause:
+            return _fail_attempt(status, facts, cause)
+        if status.job_status == "SUCCEEDED":
+            return replace(_enter(status, phases.COMPLETE), succeeded=1, end_time=facts.stamp)
+    if job.spec.suspend:
+        return _enter(status, phases.SUSPENDING, Cause(phases.SUSPENDING, "The job is being stopped."))
+    if status.attempt.live and facts.seen.head_container and heard is None:
+        return status  # it may have ended in time while the operator was away
+    if overdue := _overdue(status, facts):
+        return overdue
+    if not status.attempt.live:
+        return _prepare(status, facts)
+    if job.spec.interactive and not status.job_status and job.spec.job_id:
+        status = replace(status, job_id=job.spec.job_id)  # a mistyped ID can be corrected
+    phase = phases.RUNNING if status.job_status else status.job_deployment_status
+    return _enter(status, phase, facts.obstacle or causes.hold_up(job, status, facts.seen, heard))
+
+
+def _prepare(status: RayJobStatus, facts: Facts) -> RayJobStatus:
+    job, seen = facts.job, facts.seen
+    if facts.problems or job.inputs != status.attempt.inputs:
+        cause = Cause("SpecChanged", "The job starts afresh, as it was edited before its submission.", problem=False)
+        return _enter(status, phases.RETRYING, cause)
+    if facts.obstacle or seen.cluster is None or not seen.takes_jobs:
+        return _enter(status, phases.INITIALIZING, facts.obstacle or causes.of_cluster(status.ray_cluster_name, seen))
+    phase = phases.WAITING if job.spec.interactive else phases.INITIALIZING
+    job_id = job.job_id(status.attempt.number)
+    if not job_id:
+        return _enter(status, phase, Cause("WaitingForJobId", "Submit a job, and put its ID in spec.jobId."))
+    attempt = replace(
+        status.attempt,
+        submit_time=facts.stamp,
+        cluster_uid=seen.cluster.metadata.uid,
+        cluster_id=seen.cluster_status.head.cluster_id,
+        container_id=seen.head_container,
+        live=True,
+    )
+    status = replace(status, job_id=job_id, attempt=attempt)
+    return _enter(status, phase, causes.hold_up(job, status, seen, None))
+
+
+def _overdue(status: RayJobStatus, facts: Facts) -> RayJobStatus | None:
+    waiting_for = f" {status.message}" if status.message else ""
+    phase = phases.RUNNING if status.under_way and status.job_status else status.job_deployment_status
+    for moment, cause in deadlines(facts.job, replace(status, job_deployment_status=phase)):
+        if facts.now >= moment:
+            failed = (status.failed or 0) + status.under_way
+            ended = _enter(status, phases.FAILED, Cause(cause.reason, cause.message + waiting_for))
+            return replace(ended, failed=failed, end_time=facts.stamp)
+    return None
+
+
+def _fail_attempt(status: RayJobStatus, facts: Facts, cause: Cause) -> RayJobStatus:
+    failed = (status.failed or 0) + 1
+    lost = cause.reason == causes.JOB_LOST
+    status = replace(_at_rest(status), failed=failed, job_status="FAILED" if lost else status.job_status)
+    if cause.reason in causes.WORTH_A_RETRY and failed <= facts.job.spec.backoff_limit:
+        return _enter(status, phases.RETRYING, cause)
+    return replace(_enter(status, phases.FAILED, cause), end_time=facts.stamp)
+
+
+def follow_stop(status: RayJobStatus, facts: Facts) -> RayJobStatus:
+    """Notes when a job that is being stopped can no longer be running."""
+    heard, attempt = facts.heard, status.attempt
+    if not attempt.live:
+        return status
+    if heard and heard.value:
+        return _with_record(status, heard.value)
+    may_yet_arrive = not status.job_status and facts.now < (attempt.submit_time or facts.now) + SUBMISSION_IN_FLIGHT
+    absent = heard is not None and heard.error is None and not may_yet_arrive
+    if absent or facts.seen.cluster is None or facts.seen.cluster_status.state == "suspended":
+        return replace(_at_rest(status), job_status=status.job_status and "STOPPED")
+    return status
+
+
+def _clear(status: RayJobStatus, facts: Facts) -> RayJobStatus:
+    """The next attempt never overlaps this one."""
+    seen = facts.seen
+    if overdue := _overdue(status, facts):
+        return overdue
+    cluster_remains = seen.cluster is not None and not facts.job.spec.selected_cluster
+    pods_remain = seen.leaving_until is not None and facts.now < seen.leaving_until
+    if status.attempt.live or cluster_remains or pods_remain or seen.submitter:
+        return status
+    return _begin(status, facts)
+
+
+def _at_rest(status: RayJobStatus) -> RayJobStatus:
+    return replace(status, attempt=replace(status.attempt, live=False))
+
+
+def _with_record(status: RayJobStatus, record: JobRecord) -> RayJobStatus:
+    start, end = (
+        datetime.fromtimestamp(ms // 1000, UTC) if ms else None for ms in (record.start_time, record.end_time)
+    )
+    status = replace(status, job_status=record.status, ray_job_info=RayJobInfo(start_time=start, end_time=end))
+    return _at_rest(status) if record.ended else status

@@ -1,0 +1,1 @@
+"""A RayCluster's children, a file for each."""

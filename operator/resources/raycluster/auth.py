@@ -1,0 +1,64 @@
+"""Where a cluster's token comes from, and how its pods get it."""
+
+import base64
+
+from ray_operator.api import labels
+from ray_operator.api.digest import digest
+from ray_operator.api.model import Json
+from ray_operator.api.raycluster.status import AuthStatus
+from ray_operator.resources.containers import variable
+from ray_operator.resources.raycluster.cluster import Cluster
+from ray_operator.resources.raycluster.metadata import child
+
+TOKEN_KEY = "auth_token"
+MODE_VARIABLE = "RAY_AUTH_MODE"
+TOKEN_VARIABLE = "RAY_AUTH_TOKEN"
+
+
+def _head_variable(cluster: Cluster, name: str) -> Json:
+    return cluster.spec.head_group_spec.variable(name) or {}
+
+
+def _own_secret(cluster: Cluster) -> Json | None:
+    """Manifests that are older than authOptions set the variables themselves."""
+    if name := cluster.spec.auth_options.secret_name:
+        return {"name": name, "key": TOKEN_KEY}
+    reference: Json | None = _head_variable(cluster, TOKEN_VARIABLE).get("valueFrom", {}).get("secretKeyRef")
+    return reference
+
+
+def source(cluster: Cluster) -> AuthStatus:
+    own_secret = _own_secret(cluster)
+    mode = cluster.spec.auth_options.mode or _head_variable(cluster, MODE_VARIABLE).get("value", "").lower()
+    if (mode or ("token" if own_secret else cluster.defaults.auth_mode)) == "disabled":
+        return AuthStatus(mode="disabled")
+    secret = own_secret or {"name": cluster.name, "key": TOKEN_KEY}
+    return AuthStatus(mode="token", secret_name=secret.get("name", ""), secret_key=secret.get("key", ""))
+
+
+def needs_our_secret(cluster: Cluster) -> bool:
+    return source(cluster).mode == "token" and _own_secret(cluster) is None
+
+
+def written_token(cluster: Cluster) -> str:
+    """A token that stands in the head's template. It goes into our Secret, where workers and clients look."""
+    return str(_head_variable(cluster, TOKEN_VARIABLE).get("value", ""))
+
+
+def variables(auth: AuthStatus) -> list[Json]:
+    # The mode is always set, since without it a head turns tokens on whenever it finds one.
+    mode = variable(MODE_VARIABLE, auth.mode)
+    if auth.mode == "disabled":
+        return [mode]
+    reference = {"name": auth.secret_name, "key": auth.secret_key}
+    return [mode, {"name": TOKEN_VARIABLE, "valueFrom": {"secretKeyRef": reference}}]
+
+
+def fingerprint(cluster: Cluster, token: bytes) -> str:
+    return digest([cluster.metadata.uid, token], 8)
+
+
+def secret(cluster: Cluster, token: bytes) -> Json:
+    annotations = {labels.TOKEN_FINGERPRINT: fingerprint(cluster, token)}
+    data = {TOKEN_KEY: base64.b64encode(token).decode()}
+    return child(cluster, "v1", "Secret", cluster.name, annotations=annotations) | {"type": "Opaque", "data": data}

@@ -1,0 +1,107 @@
+"""Ray's autoscaler: its container beside the head, and its rights."""
+
+import shlex
+
+from ray_operator.api import labels
+from ray_operator.api.model import Json
+from ray_operator.resources.containers import (
+    add_volume,
+    field_variable,
+    last_wins,
+    mount_at,
+    restricted,
+    variable,
+)
+from ray_operator.resources.raycluster.cluster import Cluster
+from ray_operator.resources.raycluster.metadata import child
+from ray_operator.resources.raycluster.pod import start_params
+from ray_operator.resources.raycluster.pod.start_params import Params
+
+CONTAINER = "autoscaler"
+RAY_USER = 1000
+V2_VARIABLE = "RAY_enable_autoscaler_v2"
+_RBAC = "rbac.authorization.k8s.io"
+_RESOURCES = {"cpu": "500m", "memory": "512Mi"}
+
+
+def is_v2(cluster: Cluster) -> bool:
+    if version := cluster.spec.autoscaler_options.version:
+        return version == "v2"
+    return (cluster.spec.head_group_spec.variable(V2_VARIABLE) or {}).get("value", "").lower() not in ("0", "false")
+
+
+def _own_account(cluster: Cluster) -> str:
+    pod = cluster.spec.head_group_spec.template["spec"]
+    return str(pod.get("serviceAccountName") or pod.get("serviceAccount") or "")
+
+
+def add_autoscaler(cluster: Cluster, pod: Json, params: Params, shared_variables: list[Json]) -> None:
+    options = cluster.spec.autoscaler_options
+    ray = pod["containers"][0]
+    version = variable(V2_VARIABLE, int(is_v2(cluster)))
+    ray["env"] = last_wins([*ray["env"], version])
+    pod["serviceAccountName"] = _own_account(cluster) or cluster.name
+
+    temp = params.get("temp-dir", "/tmp/ray").rstrip("/")
+    logs = mount_at(ray, temp) or add_volume(pod, ray, "ray-logs", {"emptyDir": {}}, temp)
+    command = ["ray", "kuberay-autoscaler", "--cluster-name", cluster.name, "--cluster-namespace", cluster.namespace]
+    if (port := start_params.port(params, "port")) != start_params.DEFAULT_PORTS["port"]:
+        command += ["--gcs-address", f"127.0.0.1:{port}"]
+    user = (pod.get("securityContext", {}) | ray.get("securityContext", {})).get("runAsUser") or RAY_USER
+    variables = [
+        *shared_variables,
+        version,
+        field_variable("RAY_HEAD_POD_NAME", "metadata.name"),
+        variable("KUBERAY_CRD_VER", "v1"),
+        variable("KUBERAY_GEN_AUTOSCALER_START_CMD", shlex.join(command)),
+    ]
+    container: Json = {
+        "name": CONTAINER,
+        "image": options.image or ray["image"],
+        # As process 1, Python and a waiting shell would ignore SIGTERM, and hold up every restart of the head.
+        "command": ["/bin/bash", "-c", "trap 'exit 0' TERM; \"$$@\" & wait $$!", "autoscaler-launcher"],
+        "args": command,
+        "env": last_wins([*variables, *options.env]),
+        "resources": options.resources or {"requests": _RESOURCES, "limits": _RESOURCES},
+        "securityContext": _security_context(user, options.security_context),
+        "volumeMounts": last_wins([logs, *options.volume_mounts], key=lambda mount: mount["mountPath"]),
+        "terminationMessagePolicy": "FallbackToLogsOnError",
+    }
+    if options.command or options.args:
+        container["args"] = [*(options.command or ["/bin/bash", "-c", "--"]), *options.args]
+    if pull_policy := options.image_pull_policy or (None if options.image else ray.get("imagePullPolicy")):
+        container["imagePullPolicy"] = pull_policy
+    if options.env_from:
+        container["envFrom"] = options.env_from
+    pod["containers"].append(container)
+
+
+def _security_context(user: int, own: Json) -> Json:
+    context = restricted(user)
+    if own.get("runAsUser") == 0:
+        del context["runAsNonRoot"]
+    if own.get("privileged"):
+        del context["allowPrivilegeEscalation"]
+    return context | own
+
+
+def rights(cluster: Cluster, *, may_scale: bool = True) -> list[Json]:
+    if not cluster.spec.enable_in_tree_autoscaling:
+        return []
+    idle = cluster.spec.idle_termination_options
+    verbs = ["get", *(["patch"] if may_scale else []), *(["delete"] if idle and idle.policy == "Delete" else [])]
+    api_group = labels.API_VERSION.partition("/")[0]
+    rules = [
+        {"apiGroups": [""], "resources": ["pods"], "verbs": ["get", "list"]},
+        {"apiGroups": [api_group], "resources": ["rayclusters"], "resourceNames": [cluster.name], "verbs": verbs},
+    ]
+    own_account = _own_account(cluster)
+    binding = {
+        "roleRef": {"apiGroup": _RBAC, "kind": "Role", "name": cluster.name},
+        "subjects": [{"kind": "ServiceAccount", "name": own_account or cluster.name, "namespace": cluster.namespace}],
+    }
+    return [
+        *([] if own_account else [child(cluster, "v1", "ServiceAccount", cluster.name)]),
+        child(cluster, f"{_RBAC}/v1", "Role", cluster.name) | {"rules": rules},
+        child(cluster, f"{_RBAC}/v1", "RoleBinding", cluster.name) | binding,
+    ]

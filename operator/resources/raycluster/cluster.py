@@ -1,0 +1,40 @@
+"""Everything that a builder may know."""
+
+from dataclasses import dataclass
+
+from ray_operator.api.meta import Metadata
+from ray_operator.api.raycluster.spec import RayClusterSpec
+from ray_operator.api.raycluster.status import Defaults
+
+BUILT_IN_DEFAULTS = Defaults(auth_mode="token", storage_enabled=True, storage_size="1Gi")
+
+
+@dataclass(frozen=True)
+class Site:
+    """The operator's settings that shape new pods. Changing them restarts no running one."""
+
+    redis_image: str = "redis:7"
+    cluster_domain: str = "cluster.local"
+    operator_namespace: str = ""
+
+
+@dataclass(frozen=True)
+class Cluster:
+    metadata: Metadata
+    spec: RayClusterSpec
+    defaults: Defaults
+    site: Site = Site()
+    # Both are empty until the head runs other Ray or Python versions than it first did.
+    changed_versions: str = ""
+    state_suffix: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.metadata.name
+
+    @property
+    def namespace(self) -> str:
+        return self.metadata.namespace
+
+    def host(self, service: str) -> str:
+        return f"{service}.{self.namespace}.svc.{self.site.cluster_domain}"

@@ -1,0 +1,67 @@
+"""Hashes of what the user asked for. A child keeps its pod template for as long as these stay the same.
+
+They are stored in users' clusters: changing what goes into one would restart those clusters. A new field may
+join only when it is set.
+"""
+
+from typing import Any
+
+from ray_operator.api import labels
+from ray_operator.api.digest import digest
+from ray_operator.api.raycluster.groups import Group, WorkerGroup
+from ray_operator.resources.raycluster import auth, external_redis, names, state
+from ray_operator.resources.raycluster.cluster import Cluster
+from ray_operator.resources.raycluster.pod import start_flags
+
+
+def _hash(**inputs: Any) -> str:
+    return digest({name: value for name, value in inputs.items() if value not in (None, "", {})})
+
+
+def of_group(cluster: Cluster, group: Group) -> str:
+    """A change replaces this group's pods."""
+    spec = cluster.spec
+    common = {
+        "template": group.template,
+        "params": group.ray_start_params,
+        "resources": group.resources,
+        "labels": group.labels,
+        "overwrite": cluster.metadata.switched_on(labels.OVERWRITE_COMMAND) or None,
+    }
+    if isinstance(group, WorkerGroup):
+        return _hash(**common, drain=group.drain_timeout_seconds)
+    options = spec.autoscaler_options
+    sidecar = _hash(
+        **{name: getattr(options, name) or None for name in _SIDECAR_FIELDS},
+    )
+    redis = external_redis.of(cluster)
+    return _hash(
+        **common,
+        autoscaler=sidecar if spec.enable_in_tree_autoscaling else None,
+        credentials=redis and redis.credentials,
+    )
+
+
+# The autoscaler reads its other options from the RayCluster as it runs.
+_SIDECAR_FIELDS = (
+    *("version", "resources", "image", "image_pull_policy", "security_context"),
+    *("env", "env_from", "volume_mounts", "command", "args"),
+)
+
+
+def shared(cluster: Cluster) -> str:
+    """What head and workers must agree on. A change restarts them together."""
+    options = cluster.spec.gcs_fault_tolerance_options
+    redis = external_redis.of(cluster)
+    source = auth.source(cluster)
+    return _hash(
+        ray_version=cluster.spec.ray_version,
+        changed_versions=cluster.changed_versions,
+        auth=[source.mode, source.secret_name, source.secret_key],
+        head=[names.head_service(cluster), start_flags.gcs_port(cluster)],
+        backend=options.backend,
+        redis=redis and redis.address,
+        storage_namespace=external_redis.storage_namespace(cluster, ""),
+        claim=state.claim_name(cluster),
+        sub_path=options.storage.sub_path,
+    )

@@ -1,0 +1,1 @@
+"""The parts of a head's or worker's pod template."""

@@ -1,0 +1,110 @@
+"""The Ray container's command. Users' values reach a shell only as "$@", unless they bring a command of their own."""
+
+import re
+import shlex
+from collections.abc import Callable
+
+from ray_operator.api import labels
+from ray_operator.api.model import Json
+from ray_operator.resources.containers import literal, variable
+from ray_operator.resources.raycluster import state
+from ray_operator.resources.raycluster.cluster import Cluster
+from ray_operator.resources.raycluster.external_redis import NAMESPACE_VARIABLE
+from ray_operator.resources.raycluster.pod.start_params import SWITCHES, VARIABLE, Params
+
+GENERATED_COMMAND = "KUBERAY_GEN_RAY_START_CMD"
+
+# bash stays as process 1, because Ray there would ignore SIGTERM until it has found the head.
+_BEFORE = """\
+trap 'exit 0' TERM
+[ "$(ulimit -Sn)" -ge 65536 ] 2>/dev/null || ulimit -Sn 65536 2>/dev/null || ulimit -Sn hard
+"""
+# Without job control (set -m) a background command ignores SIGINT, which Ray needs to cancel tasks.
+# Ray stops its raylet, and so all work, first. It then spends 3 s on processes that have nothing to save.
+_RUN = """\
+set -m; "$@" & set +m
+trap 'kill $!; while kill -0 $! && grep -qsx raylet /proc/[0-9]*/comm; do sleep 0.1; done; exit 0' TERM
+wait $!
+"""
+_REDIS_ON_3 = f"2>/dev/null 3<>/dev/tcp/127.0.0.1/{state.REDIS_PORT}"
+# The GCS dies on a Redis that still loads its log. A startup probe would do, but costs the kubelet a second.
+_WAIT_FOR_REDIS = f"""\
+until {{ echo PING >&3 && read -r -u 3 && [[ $REPLY == +PONG* ]]; }} {_REDIS_ON_3}
+do sleep 0.1; done
+"""
+# `ray start` waits for the dashboard only while the state holds no address of an earlier one. Without that wait, the
+# dashboard takes the CPU from the agents, and the raylet of Ray 2.60 crashes if they need over 15 s. That would repeat
+# at every start, so a failed head removes the address. A head that was merely stopped keeps its quicker start.
+_FORGET_DASHBOARD = rf"""[ $code = 0 ] || (
+LC_ALL=C
+printf '*3\r\n' >&3
+for word in HDEL "RAY${{{NAMESPACE_VARIABLE}}}@KV" @namespace_dashboard:dashboard
+do printf '$%d\r\n%s\r\n' ${{#word}} "$word" >&3; done
+read -r -t 5 -u 3
+) {_REDIS_ON_3}
+"""
+# A new Ray can die on the state of an old one before it can be asked for its version, so a failed head prints it.
+VERSIONS_PREFIX = "ray-launcher ran "
+_TELL_VERSIONS = f"""\
+python -c 'import importlib.metadata as m, platform as p
+print("{VERSIONS_PREFIX}" + m.version("ray") + "/" + p.python_version())' 2>/dev/null
+exit $code
+"""
+# Ray's object store has a switch for huge pages, and can't use them without it, but `ray start` has no flag for it.
+_RAY_WITH_HUGE_PAGES = """\
+from ray._private.parameter import RayParams
+from ray.scripts.scripts import main
+init = RayParams.__init__
+RayParams.__init__ = lambda self, **options: init(self, **{**options, "huge_pages": True})
+main()
+"""
+
+
+def set_command(cluster: Cluster, container: Json, flags: Params, *, huge_pages: bool) -> bool:
+    """Returns false if the manifest's own command starts Ray.
+
+    The container's variables must be complete, since a $NAME in a flag is expanded only if it is among them.
+    """
+    defined = {entry["name"] for entry in container["env"]}
+
+    def render(word: str, text: Callable[[str], str], reference: str) -> str:
+        rendered, position = "", 0
+        for found in VARIABLE.finditer(word):
+            if (name := found[1] or found[2]) in defined or container.get("envFrom"):
+                rendered += text(word[position : found.start()]) + reference.format(name)
+                position = found.end()
+        return rendered + text(word[position:])
+
+    program = ["python", "-c", _RAY_WITH_HUGE_PAGES] if huge_pages else ["ray"]
+    words = [*program, "start", *(f"--{flag}" if flag in SWITCHES else f"--{flag}={flags[flag]}" for flag in flags)]
+    own = [*container.get("command", []), *container.get("args", [])]
+    own_text = " ".join(own)
+
+    line = " ".join(render(word, lambda text: text and shlex.quote(text), '"${}"') for word in words)
+    # A bare $COMMAND is split into words, but its quotes are not read, unless eval comes first.
+    if re.search(rf"(^|[;&|\n]|\s-\w*c(\s+--)?\s)\s*\$\{{?{GENERATED_COMMAND}", own_text) and re.search("['\"]", line):
+        line = f"eval {line}"
+    if GENERATED_COMMAND not in defined:
+        container["env"].append(variable(GENERATED_COMMAND, line))
+
+    starts_ray = "ray start" in own_text or GENERATED_COMMAND in own_text
+    if starts_ray or cluster.metadata.switched_on(labels.OVERWRITE_COMMAND):
+        return False
+    first = f"{{ {_as_script(own)}\n}} || exit\n" if own_text.strip() else ""
+    run = _RUN
+    if "head" in flags:
+        run += "code=$?\n"
+        if state.has_our_redis(cluster):
+            run = _WAIT_FOR_REDIS + run + _FORGET_DASHBOARD
+        run += _TELL_VERSIONS
+    container["command"] = ["/bin/bash", "-c", literal(_BEFORE) + first + literal(run), "ray-launcher"]
+    container["args"] = [render(word, literal, "$({})") for word in words]
+    return True
+
+
+def _as_script(words: list[str]) -> str:
+    """Manifests write either pieces of one shell line, or a program with a script after -c, which is one word."""
+    script_flag = next((index for index, word in enumerate(words) if re.fullmatch(r"-[a-z]*c", word)), None)
+    if script_flag is None or not re.fullmatch(r"\S*(sh|python[\d.]*)", words[0]):
+        return " ".join(words)
+    return " ".join(word if re.fullmatch(r"'[^']*'|\"[^\"]*\"", word) else shlex.quote(word) for word in words)

@@ -1,0 +1,48 @@
+"""Makes a worker finish its work before it goes, whatever removes it."""
+
+import json
+from importlib.resources import files
+
+from ray_operator.api.model import Json
+from ray_operator.api.raycluster.groups import WorkerGroup
+from ray_operator.resources.raycluster import names
+from ray_operator.resources.raycluster.cluster import Cluster
+
+DEFAULT_TIMEOUT = 300
+SHUTDOWN_SECONDS = 5  # kept back from a template's own grace period, for Ray to stop in
+DEFAULT_GRACE = 30  # Kubernetes' default, which a user's own hook may count on
+HOOK_SOURCE = files("ray_operator.resources.raycluster.pod").joinpath("drain_hook.py").read_text()
+_RUN_HOOK = 'exec "$(command -v python || command -v python3)" -c "$0" "$0" "$1"'
+
+
+def timeout(group: WorkerGroup) -> int:
+    if group.drain_timeout_seconds is not None:
+        return group.drain_timeout_seconds
+    grace = group.template["spec"].get("terminationGracePeriodSeconds")
+    return DEFAULT_TIMEOUT if grace is None else max(int(grace) - SHUTDOWN_SECONDS, 0)
+
+
+def add_drain(cluster: Cluster, group: WorkerGroup, pod: Json, *, own_command: bool) -> None:
+    seconds = timeout(group)
+    grace = pod.setdefault("terminationGracePeriodSeconds", seconds + DEFAULT_GRACE)
+    if seconds == 0:
+        return
+    pod["terminationGracePeriodSeconds"] = max(grace, seconds + SHUTDOWN_SECONDS)
+    container = pod["containers"][0]
+    lifecycle = container.setdefault("lifecycle", {})
+    settings = {
+        "seconds": seconds,
+        "nodesService": cluster.host(names.nodes_service(cluster.name)) + ".",
+        "report": container.get("terminationMessagePath", "/dev/termination-log"),
+        "ownCommand": own_command,
+        # It runs after the drain: many are `ray stop`, which would end the work that we wait for.
+        "hook": _with_port_number(lifecycle.get("preStop", {}), container),
+    }
+    lifecycle["preStop"] = {"exec": {"command": ["/bin/bash", "-c", _RUN_HOOK, HOOK_SOURCE, json.dumps(settings)]}}
+
+
+def _with_port_number(hook: Json, container: Json) -> Json:
+    if get := hook.get("httpGet"):
+        numbers = {port.get("name"): port["containerPort"] for port in container.get("ports", [])}
+        return {"httpGet": get | {"port": numbers.get(get["port"], get["port"])}}
+    return hook

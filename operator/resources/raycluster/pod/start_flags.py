@@ -1,0 +1,51 @@
+"""The full flags of `ray start` for a group."""
+
+from ray_operator.api.raycluster.groups import Group, WorkerGroup
+from ray_operator.resources.raycluster import external_redis, names
+from ray_operator.resources.raycluster.cluster import Cluster
+from ray_operator.resources.raycluster.pod import capacity, start_params
+from ray_operator.resources.raycluster.pod.start_params import Params
+
+POD_NAME_VARIABLE = "RAY_CLOUD_INSTANCE_ID"
+HUGE_PAGES_PATH = "/mnt/ray-hugepages"
+
+
+def gcs_port(cluster: Cluster) -> int:
+    return start_params.port(start_params.read(cluster.spec.head_group_spec), "port")
+
+
+def head_host(cluster: Cluster) -> str:
+    return cluster.host(names.head_service(cluster))
+
+
+def of(cluster: Cluster, group: Group, params: Params) -> Params:
+    if isinstance(group, WorkerGroup):
+        defaults = {"address": f"{head_host(cluster)}:{gcs_port(cluster)}"}
+    else:
+        # Unless it is asked for, Ray goes on without a dashboard that failed to start, and the head never turns ready.
+        defaults = {"head": "true", "include-dashboard": "true", "dashboard-host": "0.0.0.0"}
+    defaults |= {"block": "true", "node-name": f"${POD_NAME_VARIABLE}"}
+    for flag in ("metrics-export-port", "dashboard-agent-listen-port"):
+        defaults[flag] = str(start_params.DEFAULT_PORTS[flag])
+    if "huge-pages" in params:
+        defaults["plasma-directory"] = HUGE_PAGES_PATH
+    flags = defaults | params | capacity.flags(group, params)
+    if not isinstance(group, WorkerGroup):
+        flags |= _head_flags(cluster)
+    if group.labels:
+        flags["labels"] = ",".join(f"{key}={value}" for key, value in (_written_labels(params) | group.labels).items())
+    return {flag: value for flag, value in flags.items() if flag not in ("huge-pages", "redis-max-clients")}
+
+
+def _head_flags(cluster: Cluster) -> Params:
+    flags = {"no-monitor": "true"} if cluster.spec.enable_in_tree_autoscaling else {}
+    redis = external_redis.of(cluster)
+    for flag in redis.credentials if redis else ():
+        flags[flag] = f"${external_redis.CREDENTIAL_VARIABLES[flag]}"
+    return flags
+
+
+def _written_labels(params: Params) -> dict[str, str]:
+    text = params.get("labels", "")
+    pairs = (pair.partition("=") for pair in text.split(",") if pair)
+    return start_params.json_object(text) or {key.strip(): value.strip() for key, _, value in pairs}

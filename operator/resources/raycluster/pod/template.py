@@ -1,0 +1,124 @@
+"""A group's pod template: the user's own, with Ray added to it."""
+
+from copy import deepcopy
+
+from ray_operator.api import labels
+from ray_operator.api.model import Json
+from ray_operator.api.raycluster.groups import Group, WorkerGroup
+from ray_operator.resources.containers import add_volume, field_variable, last_wins, mount_at, variable
+from ray_operator.resources.metadata import without_tracking_marks
+from ray_operator.resources.raycluster import auth, names, state
+from ray_operator.resources.raycluster.autoscaler import add_autoscaler
+from ray_operator.resources.raycluster.cluster import Cluster
+from ray_operator.resources.raycluster.metadata import group_selector, node_type
+from ray_operator.resources.raycluster.pod import capacity, probes, start_flags, start_params
+from ray_operator.resources.raycluster.pod.command import set_command
+from ray_operator.resources.raycluster.pod.drain import add_drain
+from ray_operator.resources.raycluster.pod.start_params import Params
+
+GCS_RECONNECT_SECONDS = 3600  # Ray's 60 would lose every worker whenever the head's node is replaced
+
+
+def pod_template(cluster: Cluster, group: Group) -> Json:
+    params = start_params.read(group)
+    flags = start_flags.of(cluster, group, params)
+    pod = deepcopy(group.template["spec"])
+    ray = pod["containers"][0]
+    is_worker = isinstance(group, WorkerGroup)
+
+    pod["restartPolicy"] = "Always"
+    if pod.get("hostNetwork"):
+        pod.setdefault("dnsPolicy", "ClusterFirstWithHostNet")  # or the head's Service wouldn't resolve
+    _set_variables(cluster, group, pod, flags)
+    own_command = not set_command(cluster, ray, flags, huge_pages="huge-pages" in params)
+    _add_object_store_volumes(group, pod, params)
+    _add_metrics_port(ray, params)
+    for name, probe in probes.defaults(params, head=not is_worker).items():
+        ray.setdefault(name, probe)
+    ray.setdefault("terminationMessagePolicy", "FallbackToLogsOnError")  # the status quotes Ray's last words
+
+    if isinstance(group, WorkerGroup):
+        add_drain(cluster, group, pod, own_command=own_command)
+    else:
+        state.add_store(cluster, pod, params, own_command=own_command)
+        if cluster.spec.enable_in_tree_autoscaling:
+            add_autoscaler(cluster, pod, params, _cluster_variables(cluster))
+    if account := pod.get("serviceAccountName") or pod.get("serviceAccount"):
+        # The API server fills each from the other, so unless we own both, the account could never be removed.
+        pod["serviceAccountName"] = pod["serviceAccount"] = account
+    _drop_repeats(pod)
+    return {"metadata": _metadata(cluster, group), "spec": pod}
+
+
+def _metadata(cluster: Cluster, group: Group) -> Json:
+    own: Json = group.template.get("metadata", {})
+    ours = {
+        labels.IS_RAY_NODE: "yes",
+        labels.IDENTIFIER: names.identifier(cluster.name, node_type(group)),
+        labels.MANAGED_BY: labels.OPERATOR,
+    }
+    chosen = without_tracking_marks(own.get("labels", {}) | group.labels)
+    return own | {
+        "labels": ours | chosen | group_selector(cluster.name, group),
+        "annotations": without_tracking_marks(own.get("annotations", {})) | {labels.CLUSTER_UID: cluster.metadata.uid},
+    }
+
+
+def _cluster_variables(cluster: Cluster) -> list[Json]:
+    return [
+        variable("RAY_CLUSTER_NAME", cluster.name),
+        variable("RAY_CLUSTER_NAMESPACE", cluster.namespace),
+        *auth.variables(auth.source(cluster)),
+    ]
+
+
+def _set_variables(cluster: Cluster, group: Group, pod: Json, flags: Params) -> None:
+    is_worker = isinstance(group, WorkerGroup)
+    host, port = start_flags.head_host(cluster), start_flags.gcs_port(cluster)
+    defaults = [
+        *_cluster_variables(cluster),
+        variable("RAY_ADDRESS", f"{host if is_worker else '127.0.0.1'}:{port}"),
+        variable("RAY_PORT", port),
+        field_variable(start_flags.POD_NAME_VARIABLE, "metadata.name"),
+        variable("RAY_NODE_TYPE_NAME", group.name),
+        # By SIGTERM a worker has drained, and on the head Ray's own drain would only delay its return.
+        variable("RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S", 0),
+    ]
+    if flags.get("num-gpus") == "0" and not capacity.has_accelerators(group):
+        defaults.append(variable("NVIDIA_VISIBLE_DEVICES", "void"))  # CUDA images ask for all of the node's
+    head_address = [variable("FQ_RAY_IP", host), variable("RAY_IP", names.head_service(cluster))]
+    if is_worker:
+        defaults += [*head_address, variable("RAY_gcs_rpc_server_reconnect_timeout_s", GCS_RECONNECT_SECONDS)]
+    for container in pod.get("initContainers", []):  # on the head too, where they put the name in a certificate
+        container["env"] = [*head_address, *container.get("env", [])]
+    ray = pod["containers"][0]
+    ray["env"] = last_wins([*defaults, *ray.get("env", []), *([] if is_worker else state.variables(cluster))])
+
+
+def _add_object_store_volumes(group: Group, pod: Json, params: Params) -> None:
+    ray = pod["containers"][0]
+    if not mount_at(ray, capacity.SHARED_MEMORY):
+        limit = capacity.memory_limit(group)
+        source = {"emptyDir": {"medium": "Memory"} | ({"sizeLimit": str(limit)} if limit else {})}
+        add_volume(pod, ray, "shared-mem", source, capacity.SHARED_MEMORY)
+    if "huge-pages" in params and "plasma-directory" not in params and (pages := capacity.huge_pages(group)):
+        source = {"emptyDir": {"medium": f"HugePages-{pages[0]}"}}
+        add_volume(pod, ray, "hugepages", source, start_flags.HUGE_PAGES_PATH)
+
+
+def _add_metrics_port(ray: Json, params: Params) -> None:
+    """PodMonitors find Ray's metrics by this port's name."""
+    number = start_params.port(params, "metrics-export-port")
+    ports = ray.setdefault("ports", [])
+    if not any(port.get("name") == "metrics" or port["containerPort"] == number for port in ports):
+        ports.append({"name": "metrics", "containerPort": number})
+
+
+def _drop_repeats(pod: Json) -> None:
+    for container in pod["containers"] + pod.get("initContainers", []):
+        if "env" in container:
+            container["env"] = last_wins(container["env"])
+        if "ports" in container:
+            container["ports"] = last_wins(
+                container["ports"], key=lambda port: (port["containerPort"], port.get("protocol", "TCP"))
+            )

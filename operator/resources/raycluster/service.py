@@ -1,0 +1,112 @@
+"""A cluster's Services."""
+
+from ray_operator.api import labels
+from ray_operator.api.model import Json
+from ray_operator.resources.raycluster import names
+from ray_operator.resources.raycluster.cluster import Cluster
+from ray_operator.resources.raycluster.metadata import child, head_selector
+from ray_operator.resources.raycluster.pod import start_params
+
+SERVE_PORT = 8000
+_HEADLESS: Json = {"clusterIP": "None", "publishNotReadyAddresses": True}
+# The flag that moves each well-known port, by the names that manifests give it. The first four are our defaults.
+_PORT_FLAGS = {
+    "gcs-server": "port",
+    "dashboard": "dashboard-port",
+    "client": "ray-client-server-port",
+    "metrics": "metrics-export-port",
+    "gcs": "port",
+}
+
+
+def head_ports(cluster: Cluster) -> list[Json]:
+    head = cluster.spec.head_group_spec
+    params = start_params.read(head)
+
+    def well_known(name: str) -> Json:
+        return {"name": name, "port": start_params.port(params, _PORT_FLAGS[name])}
+
+    ports = list(head.head_service.get("spec", {}).get("ports", []))
+    for declared in head.ray_container.get("ports", []):
+        name = declared.get("name") or f"{declared['containerPort']}-port"
+        moved = _PORT_FLAGS.get(name) in params
+        port = well_known(name) if moved else {"name": name, "port": declared["containerPort"]}
+        ports.append(port | ({"protocol": declared["protocol"]} if "protocol" in declared else {}))
+    if not head.ray_container.get("ports"):
+        ports += [*map(well_known, ("gcs-server", "dashboard", "client")), {"name": "serve", "port": SERVE_PORT}]
+    ports.append(well_known("metrics"))
+    # A Service with an address of its own passes only the ports that it lists, and an Ingress needs its port too.
+    if not _is_headless(cluster):
+        ports.append(well_known("gcs-server"))
+    if head.enable_ingress:
+        ports.append(well_known("dashboard"))
+    return _first_wins(ports)
+
+
+def _first_wins(ports: list[Json]) -> list[Json]:
+    kept: list[Json] = []
+    for port in ports:
+        port = {"name": f"{port['port']}-port", "protocol": "TCP"} | port
+        address = port["port"], port["protocol"]
+        if not any(other["name"] == port["name"] or (other["port"], other["protocol"]) == address for other in kept):
+            kept.append(port)
+    return kept
+
+
+def _head_type(cluster: Cluster) -> str:
+    head = cluster.spec.head_group_spec
+    return str(head.head_service.get("spec", {}).get("type") or head.service_type or "ClusterIP")
+
+
+def _is_headless(cluster: Cluster) -> bool:
+    own_address = cluster.spec.head_group_spec.head_service.get("spec", {}).get("clusterIP", "None")
+    return _head_type(cluster) == "ClusterIP" and own_address == "None"
+
+
+def head_service(cluster: Cluster) -> Json:
+    own = cluster.spec.head_group_spec.head_service
+    own_metadata = own.get("metadata", {})
+    selector = head_selector(cluster.name)
+    identifier = {labels.IDENTIFIER: names.identifier(cluster.name, labels.HEAD)}
+    manifest = child(
+        cluster,
+        "v1",
+        "Service",
+        names.head_service(cluster),
+        extra_labels=own_metadata.get("labels", {}) | identifier | selector,
+        annotations=own_metadata.get("annotations", {}) | cluster.spec.head_service_annotations,
+    )
+    # Workers must find the GCS before the head counts as ready.
+    spec: Json = {"publishNotReadyAddresses": True} | ({"clusterIP": "None"} if _is_headless(cluster) else {})
+    ours = {"type": _head_type(cluster), "selector": selector, "ports": head_ports(cluster)}
+    return manifest | {"spec": spec | own.get("spec", {}) | ours}
+
+
+def job_service(cluster: Cluster) -> Json | None:
+    """A second name for the head of a RayJob's own cluster, which is known beforehand and stays across retries."""
+    job = cluster.metadata.controller
+    if job is None or job.kind != "RayJob":
+        return None
+    name = names.usual_head_service(job.name)
+    if name == names.head_service(cluster):
+        return None
+    marks = {labels.ORIGIN_NAME: job.name, labels.ORIGIN_KIND: job.kind}
+    ports = [{key: value for key, value in port.items() if key != "nodePort"} for port in head_ports(cluster)]
+    spec = _HEADLESS | {"selector": head_selector(cluster.name), "ports": ports}
+    return child(cluster, "v1", "Service", name, extra_labels=marks) | {"spec": spec}
+
+
+def serve_service(cluster: Cluster) -> Json | None:
+    if not cluster.metadata.switched_on(labels.SERVE_SERVICE):
+        return None
+    port = next((port["port"] for port in head_ports(cluster) if port["name"] == "serve"), SERVE_PORT)
+    # Only the head is sure to run one of Serve's proxies.
+    spec = {"selector": head_selector(cluster.name), "ports": [{"name": "serve", "port": port}]}
+    return child(cluster, "v1", "Service", names.serve_service(cluster.name)) | {"spec": spec}
+
+
+def nodes_service(cluster: Cluster) -> Json:
+    """Its name resolves for as long as the cluster is meant to run. A draining worker that misses it stops waiting."""
+    selector = {labels.CLUSTER: cluster.name, labels.NODE_TYPE: labels.WORKER}
+    spec = _HEADLESS | {"selector": selector}
+    return child(cluster, "v1", "Service", names.nodes_service(cluster.name)) | {"spec": spec}

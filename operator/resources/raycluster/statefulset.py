@@ -1,0 +1,28 @@
+"""The head's StatefulSet."""
+
+from ray_operator.api.model import Json
+from ray_operator.resources.raycluster import names
+from ray_operator.resources.raycluster.cluster import Cluster
+from ray_operator.resources.raycluster.metadata import child, group_selector, head_selector
+from ray_operator.resources.raycluster.template_record import TemplateRecord
+
+
+def statefulset(cluster: Cluster, record: TemplateRecord, replicas: int, service_name: str = "") -> Json:
+    """An existing one passes its `service_name`, which can't change."""
+    manifest = child(
+        cluster,
+        "apps/v1",
+        "StatefulSet",
+        names.head(cluster.name),
+        extra_labels=group_selector(cluster.name, cluster.spec.head_group_spec),
+        annotations=record.as_annotations(),
+    )
+    manifest["spec"] = {
+        "replicas": replicas,
+        "serviceName": service_name or names.head_service(cluster),
+        "podManagementPolicy": "Parallel",  # OrderedReady would wait for a broken pod before it removes it
+        "revisionHistoryLimit": 2,
+        "selector": {"matchLabels": head_selector(cluster.name)},
+        "template": record.template(),
+    }
+    return manifest

@@ -1,0 +1,36 @@
+"""Finds what we refuse, with no API server. The CRD repeats those checks that CEL can express."""
+
+from functools import partial
+
+from ray_operator.resources.checks import run_checks
+from ray_operator.resources.raycluster.cluster import Cluster
+from ray_operator.resources.raycluster.validation import free_form, groups, options, unsupported
+
+_CLUSTER_WIDE = (groups.names, options.state, options.token, options.exposure, options.autoscaling)
+
+
+def problems(cluster: Cluster) -> list[str]:
+    """One sentence for each, with the field's name and the fix."""
+    # The later checks read what the shapes vouch for.
+    return [*unsupported.features(cluster), *(_misshapen(cluster) or _mistakes(cluster))]
+
+
+def is_readable(cluster: Cluster) -> bool:
+    """Whether its templates can be looked into, be they right or wrong."""
+    return not _misshapen(cluster)
+
+
+def _misshapen(cluster: Cluster) -> list[str]:
+    return run_checks(
+        [partial(free_form.of_cluster, cluster), *(partial(free_form.of_group, group) for group in cluster.spec.groups)]
+    )
+
+
+def _mistakes(cluster: Cluster) -> list[str]:
+    return run_checks(
+        [
+            *(partial(groups.flags, cluster, group) for group in cluster.spec.groups),
+            *(partial(groups.counts, group) for group in cluster.spec.worker_group_specs),
+            *(partial(check, cluster) for check in _CLUSTER_WIDE),
+        ]
+    )

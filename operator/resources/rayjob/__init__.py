@@ -1,0 +1,1 @@
+"""A RayJob's cluster, its Job and its submission."""

@@ -1,0 +1,111 @@
+"""The Job whose pod has a RayJob's output. It follows the log, unless its template has a command of its own."""
+
+from copy import deepcopy
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import PurePosixPath
+
+from ray_operator.api import labels
+from ray_operator.api.model import Json
+from ray_operator.api.raycluster.status import AuthStatus
+from ray_operator.api.rayjob.spec import SubmitterConfig
+from ray_operator.resources.containers import add_volume, last_wins, literal, restricted, variable
+from ray_operator.resources.metadata import without_tracking_marks
+from ray_operator.resources.raycluster import auth
+from ray_operator.resources.rayjob.job import Job
+from ray_operator.resources.rayjob.job_follower import NOT_SUCCEEDED, OUTCOME_FILE
+
+FOLLOWER_SOURCE = files("ray_operator.resources.rayjob").joinpath("job_follower.py").read_text()
+RAY_USER = 1000
+_RUN_FOLLOWER = 'exec "$(command -v python || command -v python3)" -c "$0"'
+_RESOURCES = {"requests": {"cpu": "10m", "memory": "64Mi"}, "limits": {"cpu": "1", "memory": "256Mi"}}
+# What it takes to pull and run the head's image.
+_FROM_HEAD = ("imagePullSecrets", "serviceAccountName", "nodeSelector", "tolerations")
+
+
+@dataclass(frozen=True)
+class Target:
+    """One attempt, and the cluster that it runs on."""
+
+    attempt: int
+    job_id: str
+    cluster: str
+    address: str
+    auth: AuthStatus
+    head_pod: Json
+
+
+def submitter(job: Job, target: Target) -> Json:
+    template = deepcopy(job.spec.submitter_pod_template or {})
+    pod = template.get("spec", {})
+    if not pod.get("containers"):
+        pod = _default_pod(target.head_pod) | pod | {"containers": [_default_container(target.head_pod, pod)]}
+    pod.setdefault("restartPolicy", "Never")
+    container = pod["containers"][0]
+    container.setdefault("terminationMessagePolicy", "FallbackToLogsOnError")
+    container["env"] = last_wins([*_variables(job, target), *container.get("env", [])])
+    spec: Json = {"backoffLimit": (job.spec.submitter_config or SubmitterConfig()).backoff_limit}
+    if not job.pod_submits:
+        _add_follower(pod, container)
+        pod["restartPolicy"] = "Never"  # a failure policy needs it
+        spec["podFailurePolicy"] = _failure_policy(container["name"])
+    return {
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": job.child_metadata(job.name, {labels.ATTEMPT: job.mark(target.attempt)}),
+        "spec": spec | {"template": {"metadata": _pod_metadata(job, target, template), "spec": pod}},
+    }
+
+
+def _default_pod(head: Json) -> Json:
+    return {key: head[key] for key in _FROM_HEAD if key in head} | {"automountServiceAccountToken": False}
+
+
+def _default_container(head: Json, pod: Json) -> Json:
+    ray = head["containers"][0]
+    users = (part.get("securityContext", {}).get("runAsUser") for part in (pod, ray, head))
+    return {
+        "name": "ray-job-submitter",
+        **{key: ray[key] for key in ("image", "imagePullPolicy") if key in ray},
+        "resources": _RESOURCES,
+        "securityContext": restricted(next(filter(None, users), RAY_USER)),
+    }
+
+
+def _variables(job: Job, target: Target) -> list[Json]:
+    return [
+        variable("PYTHONUNBUFFERED", 1),
+        variable("RAY_DASHBOARD_ADDRESS", target.address),
+        variable("RAY_JOB_SUBMISSION_ID", target.job_id),
+        variable("RAY_JOB_ENTRYPOINT", job.spec.entrypoint)
+        if job.pod_submits
+        else variable("RAY_JOB_ATTEMPT", job.mark(target.attempt)),
+        *auth.variables(target.auth),
+    ]
+
+
+def _add_follower(pod: Json, container: Json) -> None:
+    container["command"] = ["/bin/sh", "-c", _RUN_FOLLOWER, literal(FOLLOWER_SOURCE)]
+    file = PurePosixPath(OUTCOME_FILE)
+    item = {"path": file.name, "fieldRef": {"fieldPath": f"metadata.annotations['{labels.OUTCOME}']"}}
+    add_volume(pod, container, "outcome", {"downwardAPI": {"items": [item]}}, str(file.parent))
+
+
+def _failure_policy(container: str) -> Json:
+    job_failed = {"containerName": container, "operator": "In", "values": [NOT_SUCCEEDED]}
+    return {
+        "rules": [
+            {"action": "FailJob", "onExitCodes": job_failed},
+            {"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget", "status": "True"}]},
+        ]
+    }
+
+
+def _pod_metadata(job: Job, target: Target, template: Json) -> Json:
+    own: Json = template.get("metadata", {})
+    chosen = without_tracking_marks(own.get("labels", {}))
+    chosen.pop(labels.CLUSTER, None)  # Ray's autoscaler takes every pod with this label for a node
+    return own | {
+        "labels": chosen | job.origin_labels | {labels.DASHBOARD_CLIENT: target.cluster},
+        "annotations": without_tracking_marks(own.get("annotations", {})),
+    }

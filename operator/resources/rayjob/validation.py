@@ -1,0 +1,93 @@
+"""Finds what we refuse in a RayJob, with no API server."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from ray_operator.api.fields import MAX_NAME_LENGTH
+from ray_operator.api.model import parse
+from ray_operator.api.raycluster.status import Defaults
+from ray_operator.api.rayjob import spec as rayjob
+from ray_operator.resources import shapes
+from ray_operator.resources.checks import run_checks
+from ray_operator.resources.raycluster import validation
+from ray_operator.resources.raycluster.cluster import BUILT_IN_DEFAULTS, Cluster
+from ray_operator.resources.raycluster.pod import start_params
+from ray_operator.resources.rayjob import submission
+from ray_operator.resources.rayjob.job import Job
+
+_CLUSTER_NAME = r"[a-z0-9]([-a-z0-9.]{0,61}[a-z0-9])?"
+
+
+def problems(job: Job, defaults: Defaults = BUILT_IN_DEFAULTS) -> list[str]:
+    """One sentence for each, with the field's name and the fix."""
+    checks = (_names, _conflicts, _numbers, _submission, _pod_template)
+    return run_checks([*(partial(check, job) for check in checks), partial(_cluster, job, defaults)])
+
+
+def _names(job: Job) -> Iterator[str]:
+    if len(job.name) > MAX_NAME_LENGTH:
+        yield f"the name is over {MAX_NAME_LENGTH} characters"
+    if not re.fullmatch(rayjob.JOB_ID_PATTERN, job.spec.job_id):
+        yield "jobId takes up to 200 letters, digits, dots, dashes and underscores, and starts with a letter or digit"
+    if job.spec.selected_cluster and not re.fullmatch(_CLUSTER_NAME, job.spec.selected_cluster):
+        yield "clusterSelector does not hold the name of a RayCluster"
+
+
+def _conflicts(job: Job) -> Iterator[str]:
+    yield from (conflict.message for conflict in rayjob.CONFLICTS if conflict.applies(job.spec))
+    for rule in job.spec.deletion_strategy.deletion_rules:
+        if bool(rule.condition.job_status) == bool(rule.condition.job_deployment_status):
+            yield rayjob.ONE_CONDITION
+
+
+def _numbers(job: Job) -> Iterator[str]:
+    spec = job.spec
+    for name, value, least in (
+        ("entrypointNumCpus", spec.entrypoint_num_cpus, 0),
+        ("entrypointNumGpus", spec.entrypoint_num_gpus, 0),
+        ("backoffLimit", spec.backoff_limit, 0),
+        ("ttlSecondsAfterFinished", spec.ttl_seconds_after_finished, 0),
+        ("activeDeadlineSeconds", spec.active_deadline_seconds, 1),
+        ("preRunningDeadlineSeconds", spec.pre_running_deadline_seconds, 1),
+    ):
+        if value is not None and value < least:
+            yield f"{name} must be at least {least}"
+
+
+def _submission(job: Job) -> Iterator[str]:
+    spec = job.spec
+    if max(map(len, (spec.entrypoint, spec.runtime_env_yaml, spec.entrypoint_resources))) > rayjob.MAX_TEXT_LENGTH:
+        yield f"entrypoint, runtimeEnvYAML and entrypointResources may each have {rayjob.MAX_TEXT_LENGTH} characters"
+    elif job.operator_submits:
+        if not spec.entrypoint.strip():
+            yield "entrypoint is missing: give the command to run"
+        submission.request(job, "", 1)
+    else:
+        options = {
+            "runtimeEnvYAML": spec.runtime_env_yaml,
+            "metadata": spec.metadata,
+            "entrypointNumCpus": spec.entrypoint_num_cpus,
+            "entrypointNumGpus": spec.entrypoint_num_gpus,
+            "entrypointResources": spec.entrypoint_resources,
+        }
+        why = "you submit the job in InteractiveMode" if spec.interactive else "submitterPodTemplate has a command"
+        yield from (
+            f"{name} is not used, since {why}: pass it to `ray job submit`" for name in options if options[name]
+        )
+
+
+def _pod_template(job: Job) -> Iterator[str]:
+    if template := job.spec.submitter_pod_template:
+        parse({"spec": {}} | template, shapes.PodTemplate, "submitterPodTemplate")
+        if template.get("spec", {}).get("restartPolicy", "Never") not in ("Never", "OnFailure"):
+            yield "submitterPodTemplate.spec.restartPolicy must be Never or OnFailure"
+
+
+def _cluster(job: Job, defaults: Defaults) -> Iterator[str]:
+    if (spec := job.spec.ray_cluster_spec) is None:
+        return
+    found = validation.problems(Cluster(job.metadata, spec, defaults))
+    if not found and start_params.dashboard_port(start_params.read(spec.head_group_spec)) is None:
+        found = ["the dashboard is off or on loopback, and a job needs it: remove include-dashboard and dashboard-host"]
+    yield from (f"rayClusterSpec: {problem}" for problem in found)
