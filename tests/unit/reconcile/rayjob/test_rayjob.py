@@ -3,7 +3,6 @@
 import json
 import os
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import pytest
 import yaml
@@ -69,7 +68,7 @@ def test_the_examples_children():
     target = Target(1, primes.job_id(1), name, "head:8265", auth, head)
     text = json.dumps([own_cluster(primes, name), submitter(primes, target), request(primes, target.job_id, 1)])
     built = json.loads(text.replace(json.dumps(literal(FOLLOWER_SOURCE)), '"<job_follower.py>"'))
-    path = Path(__file__).with_name("golden") / "rayjob.children.yaml"
+    path = ROOT / "tests/unit/golden/rayjob.children.yaml"
     if os.environ.get("UPDATE_GOLDEN"):
         path.write_text(yaml.safe_dump_all(built, sort_keys=False, width=120))
     assert built == list(yaml.safe_load_all(path.read_text()))

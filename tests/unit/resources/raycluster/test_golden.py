@@ -1,19 +1,17 @@
-"""Every generated object, for review. `UPDATE_GOLDEN=1 pytest tests/unit/test_golden.py` writes them afresh."""
+"""Every generated object, for review. `UPDATE_GOLDEN=1 pytest tests/unit` writes them afresh."""
 
 import json
 import os
-from pathlib import Path
 
 import pytest
 import yaml
 
-from ray_operator.api import crds, reference
 from ray_operator.resources.raycluster import input_hashes, template_record, validation
 from ray_operator.resources.raycluster.pod.drain import HOOK_SOURCE
 from tests.support import ROOT
 from tests.support.models import as_cluster, manifests
 
-GOLDEN = Path(__file__).with_name("golden")
+GOLDEN = ROOT / "tests/unit/golden"
 
 # Running clusters carry these. If one changes, upgrading the operator restarts their pods.
 STORED_HASHES = {
@@ -55,29 +53,8 @@ def test_a_stored_template_record_of_format_1_opens():
     assert record.template()["spec"]["containers"][0]["image"] == "rayproject/ray:2.60.0"
 
 
-def test_the_crds_are_in_step_with_the_models():
-    assert {path.name: path.read_text() for path in (ROOT / "crds").glob("*.yaml")} == crds.files(), "run `make crds`"
-
-
-def test_the_reference_is_in_step_with_the_models():
-    assert (ROOT / "docs/reference.md").read_text() == reference.page(), "run `make crds`"
-
-
 @pytest.mark.parametrize("path", sorted((ROOT / "examples").glob("*.yaml")), ids=lambda path: path.name)
 def test_the_examples_are_accepted(path):
     specs = [each for each in yaml.safe_load_all(path.read_text()) if each["kind"] in ("RayCluster", "RayJob")]
     clusters = [as_cluster(each | {"spec": each["spec"].get("rayClusterSpec", each["spec"])}) for each in specs]
     assert [validation.problems(cluster) for cluster in clusters] == [[]]
-
-
-def undescribed(schema, path):
-    for name, field in schema.get("properties", {}).items():
-        if "description" not in field and f"{path}.{name}" not in (".apiVersion", ".kind", ".metadata"):
-            yield f"{path}.{name}"
-        yield from undescribed(field.get("items", field), f"{path}.{name}")
-
-
-@pytest.mark.parametrize("name", crds.files())
-def test_every_field_has_a_description(name):
-    (version,) = yaml.safe_load(crds.files()[name])["spec"]["versions"]
-    assert list(undescribed(version["schema"]["openAPIV3Schema"], "")) == []

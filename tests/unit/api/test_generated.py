@@ -1,0 +1,28 @@
+"""The files that `make crds` writes from the models."""
+
+import pytest
+import yaml
+
+from ray_operator.api import crds, reference
+from tests.support import ROOT
+
+
+def test_the_crds_are_in_step_with_the_models():
+    assert {path.name: path.read_text() for path in (ROOT / "crds").glob("*.yaml")} == crds.files(), "run `make crds`"
+
+
+def test_the_reference_is_in_step_with_the_models():
+    assert (ROOT / "docs/reference.md").read_text() == reference.page(), "run `make crds`"
+
+
+def undescribed(schema, path):
+    for name, field in schema.get("properties", {}).items():
+        if "description" not in field and f"{path}.{name}" not in (".apiVersion", ".kind", ".metadata"):
+            yield f"{path}.{name}"
+        yield from undescribed(field.get("items", field), f"{path}.{name}")
+
+
+@pytest.mark.parametrize("name", crds.files())
+def test_every_field_has_a_description(name):
+    (version,) = yaml.safe_load(crds.files()[name])["spec"]["versions"]
+    assert list(undescribed(version["schema"]["openAPIV3Schema"], "")) == []
