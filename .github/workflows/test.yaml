@@ -24,6 +24,8 @@ jobs:
       DEV_ROUTE: kind
     steps:
       - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0 # the upgrade tests build earlier releases
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"

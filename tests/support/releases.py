@@ -1,0 +1,68 @@
+"""Earlier releases, from git. `python -m tests.support.releases` puts their images on the nodes ahead of the tests."""
+
+import json
+import shutil
+import tempfile
+from pathlib import Path
+
+from tests.support.commands import ROOT, CommandError, run
+
+RELEASES = ["0b38085"]  # each release adds its commit
+_IN_THE_IMAGE = ("operator", "crds", "Dockerfile", ".dockerignore", "README.md", "pyproject.toml", "requirements.txt")
+
+
+def _git(release, *arguments):
+    try:
+        return run("git", *arguments, cwd=ROOT)
+    except CommandError as error:
+        raise CommandError(f"release {release} is read from git's history: try `git fetch --unshallow`") from error
+
+
+def released_file(release, path):
+    return _git(release, "show", f"{release}:{path}")
+
+
+def copy_release(release, folder):
+    """Writes its chart, and what its image is built from."""
+    _git(release, "archive", f"--output={folder}/source.tar", release, "helm", *_IN_THE_IMAGE)
+    run("tar", "-xf", "source.tar", cwd=folder)
+    return folder
+
+
+def copy_checkout(folder):
+    for name in _IN_THE_IMAGE:
+        _copy(name, folder)
+    return folder
+
+
+def _copy(name, folder):
+    if (ROOT / name).is_dir():
+        shutil.copytree(ROOT / name, folder / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
+    else:
+        shutil.copy(ROOT / name, folder)
+
+
+def load_image(folder):
+    """Builds a copy with the checkout's scripts, which know the running cluster, and returns the image's name."""
+    _copy("dev", folder)
+    (folder / ".venv").symlink_to(ROOT / ".venv")
+    return run(folder / "dev/cluster", "load", "operator", timeout=900).strip()
+
+
+def install(kube, folder):
+    """Installs a copy of a release, less its CRDs: other tests are using the checkout's."""
+    repository, _, tag = load_image(folder).rpartition(":")
+    values = {
+        "image": {"repository": repository, "tag": tag},
+        "watchNamespaces": [kube.namespace],
+        "crds": {"install": False},
+        "rbac": {"aggregateRoles": False},
+    }
+    chart = folder / "helm/ray-operator"
+    run("helm", "install", "ray-operator", chart, "--namespace", kube.namespace, "--values=-", stdin=json.dumps(values))
+
+
+if __name__ == "__main__":
+    for each in RELEASES:
+        with tempfile.TemporaryDirectory() as scratch:
+            print(load_image(copy_release(each, Path(scratch))))
