@@ -1,1 +1,1 @@
-"""rayctl. commands/ declares the command line, verbs/ carries it out, and in_pod/ is sent to pods to run there."""
+"""rayctl. Imports point one way: commands, head, cluster, and then manifest and output. in_pod runs in pods."""

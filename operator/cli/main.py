@@ -1,9 +1,58 @@
-"""The entry point of rayctl."""
+"""The entry point of rayctl, and the list of its verbs."""
+
+from importlib import import_module
+from typing import Annotated
 
 import typer
 
-from ray_operator.cli.commands import inspection, lifecycle, work
-from ray_operator.cli.commands.common import before_the_verb
+from ray_operator.cli.flags import Context, Kubeconfig, LoggingLevel, Namespace
+
+# The sections of the help, each with its files in commands/, in the order shown.
+VERBS = {
+    "Clusters": [
+        "up",
+        "down",
+        "scale",
+        "suspend",
+        "resume",
+        "restart",
+    ],
+    "Work": [
+        "submit",
+        "exec",
+        "attach",
+        "rsync_up",
+        "rsync_down",
+        "dashboard",
+    ],
+    "Inspecting": [
+        "list",
+        "status",
+        "logs",
+        "stack",
+        "get_head_ip",
+        "check",
+    ],
+}
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print("rayctl", version("ray-operator"))
+        raise typer.Exit
+
+
+def before_the_verb(
+    namespace: Namespace = None,
+    context: Context = None,
+    kubeconfig: Kubeconfig = None,
+    logging_level: LoggingLevel = None,
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """As with kubectl, these options may stand on either side of the verb, which reads them from here."""
+
 
 app = typer.Typer(
     name="rayctl",
@@ -13,8 +62,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for section in lifecycle.section, work.section, inspection.section:
-    app.add_typer(section.app)
+for section, files in VERBS.items():
+    for file in files:
+        import_module(f"ray_operator.cli.commands.{file}").command.add_to(app, section)
 
 
 def main() -> None:

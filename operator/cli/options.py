@@ -56,7 +56,7 @@ class Port:
 
 
 @dataclass(frozen=True)
-class Visit:
+class RunOptions:
     """What happens to the cluster before, during and after a command."""
 
     start: bool

@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from ray_operator.cli.errors import Failure
-from ray_operator.cli.terminal import log, set_up_logging
+from ray_operator.cli.output.terminal import log, set_up_logging
 
 Verb = Callable[[], Awaitable[int | None]]
 

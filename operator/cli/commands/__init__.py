@@ -1,1 +1,5 @@
-"""The command line. Help and completion load nothing else, so each command imports its verb only when it runs."""
+"""One file for each verb: its flags, and what it does.
+
+To add a verb, write a file with a function `command` under @verb or @cluster_verb, and name the file in main.VERBS.
+Help and completion load every file here, so what only a running verb needs is imported under `lazy_imports`.
+"""

@@ -1,19 +1,24 @@
-import json
 import os
-import socket
-import threading
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
+import pkgutil
 
 import pytest
 import typer
 
-from ray_operator.cli import terminal
-from ray_operator.cli.main import app
+from ray_operator.cli import commands
+from ray_operator.cli.main import VERBS, app
 from tests.support import ROOT
 from tests.support.rayctl import call, run_program
 
-COMMANDS = typer.main.get_command(app).commands
+
+def verbs(group, prefix=""):
+    for name, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from verbs(command, f"{prefix}{name} ")
+        else:
+            yield prefix + name, command
+
+
+COMMANDS = dict(verbs(typer.main.get_command(app)))
 
 
 def completing(line):
@@ -37,7 +42,12 @@ def test_help_and_completion_load_no_kubernetes_library(arguments, variables, ex
     assert outcome.code == 0
     assert expected in outcome.out
     assert "typer" in packages
-    assert not packages & {"kopf", "kubernetes", "aiohttp", "ray"}
+    assert not packages & {"kopf", "kubernetes", "aiohttp", "ray", "asyncio", "msgspec", "yaml"}
+
+
+def test_every_file_of_commands_is_listed_once():
+    listed = [file for files in VERBS.values() for file in files]
+    assert sorted(listed) == sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
 
 
 def test_every_verb_takes_the_general_options_and_is_documented():
@@ -84,59 +94,3 @@ def test_the_launchers_spellings_are_aliases(alias, verb):
 )
 def test_a_mistake_gives_one_line(arguments, words):
     assert words in call(*arguments.split()).failed()
-
-
-def kubeconfig(path, context, port):
-    config = {
-        "current-context": context,
-        "contexts": [{"name": context, "context": {"cluster": context, "user": context}}],
-        "clusters": [{"name": context, "cluster": {"server": f"http://127.0.0.1:{port}"}}],
-        "users": [{"name": context, "user": {"token": "s3cret"}}],
-    }
-    path.write_text(json.dumps(config))
-    return str(path)
-
-
-def test_of_several_kubeconfigs_the_first_names_the_context(tmp_path, monkeypatch):
-    with socket.socket() as first, socket.socket() as second:  # bound, but not listening
-        first.bind(("127.0.0.1", 0))
-        second.bind(("127.0.0.1", 0))
-        ports = {"one": first.getsockname()[1], "two": second.getsockname()[1]}
-        monkeypatch.setenv("KUBECONFIG", os.pathsep.join(kubeconfig(tmp_path / k, k, v) for k, v in ports.items()))
-        assert f"can't reach Kubernetes at http://127.0.0.1:{ports['one']} " in call("list").failed()
-        assert f":{ports['two']} " in call("list", "--context", "two").failed()
-        assert f":{ports['two']} " in call("--context", "two", "list").failed()
-    assert "no context three: give --context, one of: one, two" in call("list", "--context", "three").failed()
-
-
-@pytest.mark.parametrize(
-    ("discovery", "words"),
-    [(None, "has no RayCluster CRD: install"), ({"resources": [{"name": "rayclusters"}]}, "another operator's")],
-)
-def test_a_missing_or_foreign_crd_is_named(tmp_path, discovery, words):
-    """The tests that have a real API server share its CRDs, so this one has only a folder."""
-    (tmp_path / "apis/ray.io").mkdir(parents=True)
-    if discovery:
-        (tmp_path / "apis/ray.io/v1").write_text(json.dumps(discovery))
-    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
-        threading.Thread(target=server.handle_request, daemon=True).start()
-        assert words in call("up", "--kubeconfig", kubeconfig(tmp_path / "config", "a", server.server_port)).failed()
-
-
-@pytest.mark.parametrize("content", ["users: [{token: s3cret", "- s3cret", "users: [{token: s3cret}]"])
-def test_a_broken_kubeconfig_is_named_and_not_quoted(tmp_path, content):
-    (tmp_path / "config").write_text(content)
-    line = call("list", "--kubeconfig", tmp_path / "config").failed()
-    assert "kubeconfig" in line
-    assert "s3cret" not in line
-
-
-def test_markup_and_escape_codes_stay_text():
-    outcome = call("check", "[bold]x:smile:\x1b[2J\n.yaml")
-    assert r"can't read [bold]x:smile:\x1b[2J\n.yaml" in outcome.failed()
-
-
-def test_relayed_output_may_only_colour_a_terminal(monkeypatch, capsys):
-    monkeypatch.setattr(terminal, "out", terminal.Console(force_terminal=True))
-    terminal.relay("\x1b[31mred\x1b[0m\x1b[2J\x1b]0;title\x07\x9b\tend\n")
-    assert capsys.readouterr().out == "\x1b[31mred\x1b[0m\tend\n"

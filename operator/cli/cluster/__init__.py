@@ -1,0 +1,1 @@
+"""Working on a Ray cluster through Kubernetes' API and kubectl."""

@@ -1,0 +1,151 @@
+"""rayctl check: what we would refuse or do differently. It writes nothing, and needs no operator."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Annotated
+
+import typer
+
+from ray_operator.api import labels
+from ray_operator.cli.errors import Failure
+from ray_operator.cli.flags import Output
+from ray_operator.cli.lazy import lazy_imports
+from ray_operator.cli.options import Format, Place
+from ray_operator.cli.verb import verb
+from ray_operator.kube.kinds import POD, RAY_CLUSTER, RAY_JOB, Kind
+
+with lazy_imports(globals()):
+    import msgspec
+
+    from ray_operator.api.meta import Metadata
+    from ray_operator.api.model import Json, SpecError, parse
+    from ray_operator.cli.cluster import specs
+    from ray_operator.cli.cluster.connection import Connection, connect
+    from ray_operator.cli.manifest import differences, manifests
+    from ray_operator.cli.output import terminal
+    from ray_operator.cli.output.terminal import count, log
+    from ray_operator.kube.client import ApiError
+    from ray_operator.resources.raycluster import validation
+    from ray_operator.resources.rayjob import validation as job_validation
+    from ray_operator.resources.rayjob.cluster import own_cluster
+    from ray_operator.resources.rayjob.job import Job
+
+_UNSERVED = (
+    Kind("RayService", labels.API_VERSION, "rayservices"),
+    Kind("RayCronJob", labels.API_VERSION, "raycronjobs"),
+)
+
+
+@dataclass
+class Finding:
+    kind: str
+    namespace: str
+    name: str
+    refused: list[str] = field(default_factory=list)
+    differences: list[str] = field(default_factory=list)
+
+
+@verb("check")
+async def command(
+    place: Place,
+    file: Annotated[
+        str | None, typer.Argument(metavar="[FILE]", help="A manifest. Without one, everything in the context.")
+    ] = None,
+    output: Output = None,
+) -> int:
+    """List what this operator would refuse, or do differently from KubeRay."""
+    return await check(place, file, output)
+
+
+async def check(place: Place, path: str | None, output: Format | None) -> int:
+    findings = _of_file(path, place.namespace) if path else await _of_context(place)
+    refused = sum(bool(finding.refused) for finding in findings)
+    if output:
+        terminal.emit(msgspec.to_builtins(findings), output)
+    else:
+        for finding in findings:
+            _show(finding)
+        terminal.show(f"{count(len(findings), 'object')} checked: {refused or 'none'} would be refused.")
+    return int(refused > 0)
+
+
+def _show(finding: Finding) -> None:
+    name = f"{finding.namespace}/{finding.name}".lstrip("/")
+    terminal.show(f"{finding.kind} {name}: {'refused' if finding.refused else 'accepted'}", "bold")
+    for problem in finding.refused:
+        terminal.show(f"  refused: {problem}", "red")
+    for difference in finding.differences:
+        terminal.show(f"  differs: {difference}")
+    terminal.show()
+
+
+def _of_file(path: str, namespace: str | None) -> list[Finding]:
+    objects = manifests.objects(path)
+    ours = [each for each in objects if each["apiVersion"].startswith("ray.io/") or each["kind"].startswith("Ray")]
+    if not ours:
+        kinds = ", ".join(dict.fromkeys(each["kind"] for each in objects))
+        raise Failure(f"{path} has no RayCluster or RayJob, only {kinds}: check its kind")
+    for each in ours if namespace else ():
+        each["metadata"].setdefault("namespace", namespace)
+    return [examine(each) for each in ours]
+
+
+async def _of_context(place: Place) -> list[Finding]:
+    async with connect(place) as connection:
+        try:
+            return await _of_namespace(connection, place.namespace)
+        except ApiError as error:
+            if error.status != 403 or place.namespace:
+                raise
+        log.warning("you may not look into every namespace, so only %s is checked", connection.namespace)
+        return await _of_namespace(connection, connection.namespace)
+
+
+async def _of_namespace(connection: Connection, namespace: str | None) -> list[Finding]:
+    client = connection.client
+    kinds = [kind for kind in (RAY_CLUSTER, RAY_JOB, *_UNSERVED) if await client.crd_is_ours(kind) is not None]
+    objects = [item for kind in kinds for item in await client.list(kind, namespace)]
+    pods = await client.list(POD, namespace, labelSelector=labels.CLUSTER) if objects else []
+    pod_owners = {owner["uid"] for pod in pods for owner in pod["metadata"].get("ownerReferences", [])}
+    findings = [examine(each) for each in objects]
+    for each, finding in zip(objects, findings, strict=True):
+        if each["metadata"]["uid"] in pod_owners:  # ours belong to a StatefulSet or a ReplicaSet
+            finding.differences.append("Its pods are KubeRay's, so it is left alone until they are deleted.")
+    return findings
+
+
+def examine(resource: Json) -> Finding:
+    metadata = resource["metadata"]
+    if "name" not in metadata and isinstance(prefix := metadata.get("generateName"), str):
+        metadata["name"] = f"{prefix}xxxxx"
+    finding = Finding(resource["kind"], str(metadata.get("namespace") or ""), str(metadata.get("name", "")))
+    try:
+        if finding.kind not in (RAY_CLUSTER.name, RAY_JOB.name):
+            raise SpecError(f"the kind {finding.kind} is not supported: only RayCluster and RayJob are served")
+        written = manifests.as_written(resource)
+        manifests.checked_name(finding.name)
+        if written["spec"].get("managedBy") == labels.MULTIKUEUE:
+            finding.differences.append("MultiKueue manages it, so it is left alone here.")
+        else:
+            (_examine_job if finding.kind == RAY_JOB.name else _examine_cluster)(written, finding)
+    except (SpecError, Failure) as error:
+        finding.refused.append(str(error))
+    return finding
+
+
+def _examine_cluster(resource: Json, finding: Finding) -> None:
+    cluster = specs.read(resource)
+    finding.refused += validation.problems(cluster)
+    if validation.is_readable(cluster):
+        finding.refused += specs.misspelt_fields(cluster)
+        finding.differences += differences.of_cluster(cluster)
+
+
+def _examine_job(resource: Json, finding: Finding) -> None:
+    job = Job.read(parse(resource["metadata"], Metadata, "metadata"), resource["spec"])
+    finding.refused += job_validation.problems(job)
+    finding.differences += differences.of_job(job)
+    if job.spec.ray_cluster_spec and validation.is_readable(cluster := specs.read(own_cluster(job, job.name))):
+        finding.refused += (f"rayClusterSpec: {problem}" for problem in specs.misspelt_fields(cluster))
+        finding.differences += differences.of_any_cluster(cluster)

@@ -1,0 +1,47 @@
+"""rayctl down."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from ray_operator.cli.flags import TIMEOUT_SECONDS, NoWait, Timeout, Yes
+from ray_operator.cli.lazy import lazy_imports
+from ray_operator.cli.verb import cluster_verb
+
+with lazy_imports(globals()):
+    from ray_operator.api.model import Json
+    from ray_operator.cli.cluster import lifecycle, waiting
+    from ray_operator.cli.cluster.target import Target
+    from ray_operator.cli.output import terminal
+    from ray_operator.cli.output.terminal import log
+
+
+@cluster_verb("down", "teardown")
+async def command(
+    target: Target,
+    workers_only: Annotated[
+        bool, typer.Option("--workers-only", help="Keep the head. `up` brings the workers back.")
+    ] = False,
+    yes: Yes = False,
+    no_wait: NoWait = False,
+    timeout: Timeout = TIMEOUT_SECONDS,
+) -> None:
+    """Delete a cluster, and wait until it is gone."""
+    action = remove_workers if workers_only else lifecycle.delete
+    await action(target, None if no_wait else timeout, ask=not yes)
+
+
+async def remove_workers(target: Target, timeout: float | None, *, ask: bool = False) -> None:
+    def suspend_groups(cluster: Json) -> None:
+        for group in cluster["spec"]["workerGroupSpecs"]:
+            group["suspend"] = True
+
+    await target.get()
+    if ask:
+        terminal.confirm(f"drain and remove the workers of {target.name} in namespace {target.namespace}")
+    await target.edit(suspend_groups)
+    if timeout:
+        await waiting.without_workers(target, timeout)
+    log.info("The workers are %s. `%s` brings them back.", "gone" if timeout else "leaving", target.command("up"))

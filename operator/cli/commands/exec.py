@@ -1,0 +1,62 @@
+"""rayctl exec."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from ray_operator.cli.flags import TIMEOUT_SECONDS, AllNodes, InScreen, InTmux, Ports, Start, Stop, Timeout, parse_ports
+from ray_operator.cli.lazy import lazy_imports
+from ray_operator.cli.options import Multiplexer, RunOptions, at_most_one
+from ray_operator.cli.verb import cluster_verb
+
+with lazy_imports(globals()):
+    from ray_operator.cli.cluster import kubectl
+    from ray_operator.cli.cluster.target import Target
+    from ray_operator.cli.head.sessions import Sessions
+    from ray_operator.cli.head.start_stop import prepared_head
+    from ray_operator.cli.output import terminal
+    from ray_operator.cli.output.terminal import log
+
+# A lone word that names no program is a line for the shell, as it was for Ray's launcher.
+_RUN = 'if [ $# = 1 ] && ! type -P -- "$1" >/dev/null; then exec bash -c -- "$1"; fi; exec -- "$@"'
+
+
+@cluster_verb("exec")
+async def command(
+    target: Target,
+    command: Annotated[
+        list[str], typer.Argument(metavar="-- COMMAND", help="A program and its arguments, or one line for bash.")
+    ],
+    all_nodes: AllNodes = False,
+    start: Start = False,
+    stop: Stop = False,
+    port_forward: Ports = None,
+    tmux: InTmux = False,
+    screen: InScreen = False,
+    timeout: Timeout = TIMEOUT_SECONDS,
+) -> int:
+    """Run a command on the head or on every node, and exit with its code."""
+    at_most_one(all_nodes=all_nodes, tmux=tmux, screen=screen)
+    options = RunOptions(start, stop, parse_ports(port_forward), timeout)
+    return await execute(target, command, options, Multiplexer.chosen(tmux, screen), all_nodes=all_nodes)
+
+
+async def execute(
+    target: Target, command: list[str], options: RunOptions, multiplexer: Multiplexer | None, *, all_nodes: bool
+) -> int:
+    words = ["bash", "-c", _RUN, "rayctl", *command]
+    async with prepared_head(target, options) as head:
+        if all_nodes:
+            nodes = await target.every_node()
+            return await kubectl.side_by_side(target.connection, nodes, lambda pod: kubectl.execution(pod, words))
+        if multiplexer is None:
+            return await kubectl.interact(target.connection, head, words)
+        sessions = await Sessions.on(target, head, multiplexer)
+        name = await sessions.detach(words)
+        terminal.show(f"It runs in {multiplexer}. To rejoin: {sessions.how_to_rejoin(name)}")
+        if not options.needs_rayctl_to_stay:
+            return 0
+        log.info("Waiting for it to end.")
+        return await sessions.exit_code(name)

@@ -1,0 +1,24 @@
+"""rayctl restart."""
+
+from __future__ import annotations
+
+from ray_operator.cli.flags import TIMEOUT_SECONDS, NoWait, Timeout
+from ray_operator.cli.lazy import lazy_imports
+from ray_operator.cli.verb import cluster_verb
+
+with lazy_imports(globals()):
+    from ray_operator.cli.cluster import lifecycle
+    from ray_operator.cli.cluster.target import Target
+    from ray_operator.cli.output.terminal import log
+
+
+@cluster_verb("restart")
+async def command(target: Target, no_wait: NoWait = False, timeout: Timeout = TIMEOUT_SECONDS) -> None:
+    """Drain the workers, then replace every pod."""
+    await restart(target, None if no_wait else timeout)
+
+
+async def restart(target: Target, timeout: float | None) -> None:
+    await target.edit(lifecycle.ask_for_restart)
+    log.info("%s is restarting.", target.name)
+    await lifecycle.settle(target, timeout)

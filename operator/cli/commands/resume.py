@@ -1,0 +1,23 @@
+"""rayctl resume."""
+
+from __future__ import annotations
+
+from ray_operator.cli.flags import TIMEOUT_SECONDS, NoWait, Timeout
+from ray_operator.cli.lazy import lazy_imports
+from ray_operator.cli.verb import cluster_verb
+
+with lazy_imports(globals()):
+    from ray_operator.cli.cluster import lifecycle
+    from ray_operator.cli.cluster.target import Target
+    from ray_operator.cli.manifest import updating
+
+
+@cluster_verb("resume")
+async def command(target: Target, no_wait: NoWait = False, timeout: Timeout = TIMEOUT_SECONDS) -> None:
+    """Bring a suspended cluster back."""
+    await resume(target, None if no_wait else timeout)
+
+
+async def resume(target: Target, timeout: float | None) -> None:
+    await target.edit(lambda cluster: updating.wake(cluster, groups=False))
+    await lifecycle.settle(target, timeout)

@@ -1,0 +1,126 @@
+"""rayctl up: creates or updates the clusters of a manifest, or the one that flags describe."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from ray_operator.cli.flags import TIMEOUT_SECONDS, ClusterName, Group, NoWait, Output, Timeout, Yes, count_option
+from ray_operator.cli.lazy import lazy_imports
+from ray_operator.cli.options import Format, Place, Sizing, at_most_one
+from ray_operator.cli.verb import verb
+
+with lazy_imports(globals()):
+    from ray_operator.api.model import Json
+    from ray_operator.cli.cluster import lifecycle, specs
+    from ray_operator.cli.cluster.connection import Connection, NoKubeconfig, connect
+    from ray_operator.cli.cluster.planning import Plan, UpOptions, apply_others, complete, outline, plan, refuse
+    from ray_operator.cli.cluster.target import Target, identify, is_suspended
+    from ray_operator.cli.manifest import manifests, sizing
+    from ray_operator.cli.manifest.manifests import Manifest
+    from ray_operator.cli.output import terminal
+    from ray_operator.cli.output.terminal import log
+
+
+@verb("up", "create_or_update", "create-or-update")
+async def command(
+    place: Place,
+    file: Annotated[
+        str | None, typer.Argument(metavar="[FILE]", help="A manifest, - for standard input, or a cluster's name.")
+    ] = None,
+    image: Annotated[str | None, typer.Option(help="The Ray image of the head and all workers.")] = None,
+    workers: Annotated[int | None, count_option("How many workers to run.")] = None,
+    min_workers: Annotated[int | None, count_option("The fewest workers.")] = None,
+    max_workers: Annotated[int | None, count_option("The most workers. A new cluster without FILE autoscales.")] = None,
+    cpu: Annotated[str | None, typer.Option(help="CPUs for each worker, such as 2 or 500m.")] = None,
+    memory: Annotated[str | None, typer.Option(help="Memory for each worker, such as 4Gi.")] = None,
+    gpu: Annotated[int | None, count_option("GPUs for each worker.")] = None,
+    group: Group = None,
+    cluster_name: ClusterName = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")] = False,
+    no_restart: Annotated[bool, typer.Option("--no-restart", help="Apply, but replace no pod.")] = False,
+    restart_only: Annotated[bool, typer.Option("--restart-only", help="Restart, but apply nothing.")] = False,
+    yes: Yes = False,
+    no_wait: NoWait = False,
+    timeout: Timeout = TIMEOUT_SECONDS,
+    output: Output = None,
+) -> None:
+    """Create or update a cluster, and wait until it is ready."""
+    flags = Sizing(image, workers, min_workers, max_workers, cpu, memory, gpu, group)
+    at_most_one(no_restart=no_restart, restart_only=restart_only)
+    for name, value in vars(flags).items():
+        at_most_one(restart_only=restart_only, **{name: value is not None})
+    options = UpOptions(dry_run, no_restart, restart_only, yes, None if no_wait else timeout, output)
+    await up(place, file, cluster_name, flags, options)
+
+
+async def up(place: Place, word: str | None, cluster_name: str | None, flags: Sizing, options: UpOptions) -> None:
+    found = identify(word, cluster_name) if word else manifests.checked_name(cluster_name or sizing.DEFAULT_NAME)
+    manifest = found if isinstance(found, Manifest) else None
+    wanted: dict[str, Json | None] = {found: None} if isinstance(found, str) else {}
+    if manifest:
+        place = replace(place, namespace=manifest.namespace(place.namespace))
+        if flags != Sizing():
+            manifest.only_cluster()
+        wanted = {each["metadata"]["name"]: each for each in manifest.clusters}
+    try:
+        async with connect(place) as connection:
+            await connection.require_our_crd()
+            targets = [Target(connection, name, manifest) for name in wanted]
+            plans = [await plan(target, wanted[target.name], flags, options) for target in targets]
+            await _act(connection, plans, manifest, options)
+    except NoKubeconfig:
+        if not options.dry_run or options.restart_only:
+            for name, written in wanted.items():
+                complete(name, written, flags)  # a mistake in the file is the nearer cause
+            raise
+        _dry_run_offline([complete(name, written, flags) for name, written in wanted.items()], manifest, options)
+
+
+async def _act(connection: Connection, plans: list[Plan], manifest: Manifest | None, options: UpOptions) -> None:
+    others = None if options.restart_only else manifest
+    for line in await apply_others(connection, others, dry_run=True):
+        options.say(line)
+    if options.dry_run:
+        _emit([manifests.as_written(each.result) for each in plans], options.output)
+        log.info("Nothing was changed, since this is a dry run.")
+        return
+    if any(each.disruptive for each in plans) and not options.yes:
+        terminal.confirm("go ahead with this")
+    await apply_others(connection, others)
+    for each in plans:
+        await each.carry_out()
+    results = []
+    for each in plans:
+        settled = await lifecycle.settle(each.target, options.timeout, releasing=each.releasing)
+        if settled and not is_suspended(settled):
+            _how_to_connect(each.target)
+        results.append(settled or await each.target.get())
+    _emit(results, options.output)
+
+
+def _how_to_connect(target: Target) -> None:
+    log.info("  Run a job:  %s", target.command("submit", "SCRIPT.py"))
+    log.info("  Shell:      %s", target.command("attach"))
+    log.info("  Dashboard:  %s", target.command("dashboard"))
+
+
+def _emit(clusters: list[Json], output: Format | None) -> None:
+    if output:
+        terminal.emit(
+            clusters[0] if len(clusters) == 1 else {"apiVersion": "v1", "kind": "List", "items": clusters}, output
+        )
+
+
+def _dry_run_offline(clusters: list[Json], manifest: Manifest | None, options: UpOptions) -> None:
+    for cluster in clusters:
+        refuse(cluster["metadata"]["name"], list(specs.misspelt_fields(specs.read(cluster))))
+        options.say(f"Create {cluster['metadata']['name']}:")
+        for line in outline(cluster):
+            options.say(line)
+    for other in manifest.others if manifest else ():
+        options.say(f"Apply {other['kind']} {other['metadata'].get('name')}.")
+    _emit(clusters, options.output)
+    log.warning("there is no kubeconfig, so no Kubernetes cluster has checked this")

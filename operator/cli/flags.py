@@ -1,0 +1,76 @@
+"""The arguments and options that several verbs share."""
+
+import re
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from ray_operator.cli.completion import cluster_names, contexts, namespaces
+from ray_operator.cli.errors import Failure
+from ray_operator.cli.options import Format, Port
+
+TIMEOUT_SECONDS = 600
+MAX_COUNT = 2**31 - 1  # Kubernetes' counts are 32 bits wide
+
+
+class Level(StrEnum):
+    debug = "debug"
+    info = "info"
+    warning = "warning"
+    error = "error"
+
+
+def _general(*names: str, **settings: Any) -> Any:
+    return typer.Option(*names, rich_help_panel="For every verb", show_default=False, **settings)
+
+
+Namespace = Annotated[
+    str | None,
+    _general("--namespace", "-n", help="By default the manifest's, then the context's.", autocompletion=namespaces),
+]
+Context = Annotated[str | None, _general("--context", help="The kubeconfig's context.", autocompletion=contexts)]
+Kubeconfig = Annotated[str | None, _general("--kubeconfig", metavar="FILE", help="In place of $KUBECONFIG.")]
+LoggingLevel = Annotated[
+    Level | None, _general("--logging-level", case_sensitive=False, help="How much to say. info by default.")
+]
+Name = Annotated[
+    str, typer.Argument(metavar="NAME", help="A cluster's name, or its manifest.", autocompletion=cluster_names)
+]
+ClusterName = Annotated[
+    str | None, typer.Option("--cluster-name", help="Replaces the manifest's name, or picks one of its clusters.")
+]
+Output = Annotated[Format | None, typer.Option("--output", "-o", help="Print the result for a program.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Don't ask.")]
+NoWait = Annotated[bool, typer.Option("--no-wait", help="Return as soon as Kubernetes has the request.")]
+Timeout = Annotated[int, typer.Option(min=1, max=10**7, metavar="SECONDS", help="How long to wait for the cluster.")]
+Group = Annotated[str | None, typer.Option("--group", help="The worker group. The first by default.")]
+Watch = Annotated[bool, typer.Option("--watch", "-w", help="Keep it up to date, until Ctrl-C.")]
+Start = Annotated[bool, typer.Option("--start", help="First create or resume the cluster, and wait for it.")]
+Stop = Annotated[
+    bool, typer.Option("--stop", help="At the end, delete a cluster that --start made, and suspend any other.")
+]
+Ports = Annotated[
+    list[str] | None,
+    typer.Option("--port-forward", "-p", metavar="[LOCAL:]PORT", help="Forward a port of the head meanwhile."),
+]
+InTmux = Annotated[bool, typer.Option("--tmux", help="Run detached, in tmux on the head.")]
+InScreen = Annotated[bool, typer.Option("--screen", help="Run detached, in screen on the head.")]
+AllNodes = Annotated[bool, typer.Option("--all-nodes", help="On the head and on every worker.")]
+Source = Annotated[str, typer.Argument(metavar="SOURCE", help="A file or folder. With a final /, what is in it.")]
+Destination = Annotated[str, typer.Argument(metavar="TARGET", help="Where to put it.")]
+
+
+def count_option(text: str, *names: str) -> Any:
+    return typer.Option(*names, min=0, max=MAX_COUNT, metavar="N", help=text)
+
+
+def parse_ports(texts: list[str] | None) -> list[Port]:
+    ports = []
+    for text in texts or []:
+        found = re.fullmatch(r"(?:([0-9]{1,5}):)?([0-9]{1,5})", text)
+        port = found and Port(int(found[1] or found[2]), int(found[2]))
+        if not port or not (0 < port.local < 65536 and 0 < port.remote < 65536):
+            raise Failure(f"--port-forward {text}: give a port from 1 to 65535, or LOCAL:PORT", exit_code=2)
+        ports.append(port)
+    return ports

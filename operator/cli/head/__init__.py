@@ -1,0 +1,1 @@
+"""Working with a running head: Ray's API, jobs, ports, sessions and files."""

@@ -1,0 +1,49 @@
+"""Ray's HTTP API, over a forwarded port.
+
+The API server's proxy would be simpler, but network policies and clouds' firewalls often keep it from pods.
+"""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+import aiohttp
+
+from ray_operator.api.raycluster.status import RayClusterStatus
+from ray_operator.cli.cluster.target import Target, status_of
+from ray_operator.cli.errors import Failure
+from ray_operator.cli.head.forwarding import LOOPBACK, forwarded
+from ray_operator.cli.options import Port
+from ray_operator.runtime.dashboard import Dashboard, DashboardError
+
+
+@dataclass(frozen=True)
+class HeadApi:
+    dashboard: Dashboard
+    session: aiohttp.ClientSession  # for what isn't JSON; it sends the token
+
+
+def dashboard_port(target: Target, status: RayClusterStatus) -> int:
+    if status.head.dashboard_port is None:
+        raise Failure(
+            f"the dashboard of {target.name} is off or on loopback: "
+            "remove include-dashboard and dashboard-host from the head's rayStartParams"
+        )
+    return status.head.dashboard_port
+
+
+@asynccontextmanager
+async def head_api(target: Target, timeout: float = 60) -> AsyncIterator[HeadApi]:
+    head = await target.head()
+    status = status_of(await target.get())
+    port, token = dashboard_port(target, status), await target.token(status)
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    async with (
+        forwarded(target, head, Port(0, port)) as local,
+        aiohttp.ClientSession(f"http://{LOOPBACK}:{local}", headers=headers) as session,
+    ):
+        try:
+            yield HeadApi(Dashboard.direct(session, LOOPBACK, local, token, timeout), session)
+        except DashboardError as error:
+            cause = str(error).splitlines()[-1]
+            raise Failure(f"{cause}: see `{target.command('status')}`") from None

@@ -1,0 +1,104 @@
+"""Keeps a local port connected to a port of the head, whichever pod that is now."""
+
+import asyncio
+import re
+import socket
+from asyncio.subprocess import DEVNULL, PIPE, STDOUT, Process
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from ray_operator.cli.cluster import kubectl
+from ray_operator.cli.cluster.target import Target
+from ray_operator.cli.errors import Failure
+from ray_operator.cli.options import Port
+from ray_operator.cli.output.terminal import log
+from ray_operator.kube.client import API_FAILURES
+from ray_operator.kube.kinds import POD
+from ray_operator.kube.objects import Pod
+
+LOOPBACK = "127.0.0.1"
+_RETRY_SECONDS = 0.3
+_CHECK_SECONDS = 2
+_START_SECONDS = 60
+
+
+def is_free(port: int) -> bool:
+    try:
+        socket.create_server((LOOPBACK, port)).close()
+    except OSError:
+        return False
+    return True
+
+
+class _Forward:
+    def __init__(self, target: Target, port: Port, *, announce: bool) -> None:
+        self.local = port.local
+        self.opened = asyncio.Event()
+        self._target = target
+        self._remote = port.remote
+        self._announce = announce
+
+    async def keep_open(self, head: Pod) -> None:
+        """A failure of the first connection is the caller's. Later ones pass, as heads come back."""
+        await self._serve(head)
+        while True:
+            await asyncio.sleep(_RETRY_SECONDS)
+            try:
+                latest = await self._target.head()
+                if latest.metadata.uid == head.metadata.uid or latest.ready:
+                    if self._announce and latest.metadata.uid != head.metadata.uid:
+                        log.info("The head has restarted: reconnecting port %d.", self.local)
+                    head = latest
+                    await self._serve(head)
+            except (Failure, *API_FAILURES) as error:
+                log.debug("port %d is not connected: %s", self.local, error)
+                await asyncio.sleep(_CHECK_SECONDS)
+
+    async def _serve(self, head: Pod) -> None:
+        arguments = ["port-forward", f"--address={LOOPBACK}", f"pod/{head.name}", f"{self.local or ''}:{self._remote}"]
+        streams = {"stdin": DEVNULL, "stdout": PIPE, "stderr": STDOUT}
+        async with kubectl.started(self._target.connection, arguments, **streams) as process:
+            watcher = asyncio.create_task(self._end_with_pod(head, process))
+            try:
+                assert process.stdout
+                said = ""
+                async for line in process.stdout:
+                    said = line.decode(errors="replace")
+                    if found := re.match(r"Forwarding from [\d.]+:(\d+)", said):
+                        self.local = int(found[1])
+                        self.opened.set()
+                await process.wait()
+            finally:
+                watcher.cancel()
+        if not self.opened.is_set():
+            raise Failure(f"can't forward port {self._remote} of {head.name}: {kubectl.last_words(said)}")
+
+    async def _end_with_pod(self, head: Pod, process: Process) -> None:
+        """kubectl itself notices only by failing the next request."""
+        while True:
+            await asyncio.sleep(_CHECK_SECONDS)
+            with suppress(*API_FAILURES, ProcessLookupError):
+                pod = await self._target.client.get(POD, self._target.namespace, head.name)
+                if pod is None or pod["metadata"]["uid"] != head.metadata.uid:
+                    process.terminate()
+                    return
+
+
+@asynccontextmanager
+async def forwarded(target: Target, head: Pod, port: Port, *, announce: bool = False) -> AsyncIterator[int]:
+    """Yields the local port. It is open to this machine alone."""
+    if port.local and not is_free(port.local):
+        raise Failure(f"local port {port.local} is in use or reserved: choose another")
+    forward = _Forward(target, port, announce=announce)
+    keeper, opened = asyncio.create_task(forward.keep_open(head)), asyncio.create_task(forward.opened.wait())
+    try:
+        await asyncio.wait([keeper, opened], timeout=_START_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+        if keeper.done():
+            keeper.result()
+        if not opened.done():
+            raise Failure(f"kubectl did not reach {head.name} within {_START_SECONDS} s: check the pod's node")
+        yield forward.local
+    finally:
+        keeper.cancel()
+        opened.cancel()
+        await asyncio.wait([keeper, opened])

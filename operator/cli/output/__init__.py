@@ -1,0 +1,1 @@
+"""What rayctl prints, for people and for programs."""

@@ -1,0 +1,89 @@
+"""How a function becomes a verb. Its parameters are the verb's flags, and its docstring is the verb's help."""
+
+import inspect
+from collections.abc import Awaitable, Callable
+from typing import Any, NamedTuple
+
+import typer
+
+from ray_operator.cli.flags import ClusterName, Context, Kubeconfig, Level, LoggingLevel, Name, Namespace
+from ray_operator.cli.options import Place
+
+Command = Callable[..., Awaitable[int | None]]
+_GENERAL = {"namespace": Namespace, "context": Context, "kubeconfig": Kubeconfig, "logging_level": LoggingLevel}
+
+
+class Parent(NamedTuple):
+    """The first word of verbs that have two."""
+
+    name: str
+    help: str
+
+
+class Verb(NamedTuple):
+    name: str
+    aliases: tuple[str, ...]
+    parent: Parent | None
+    help: str | None
+    parameters: list[inspect.Parameter]
+    function: Command  # takes the Place, and then the parameters by name
+
+    def add_to(self, app: typer.Typer, section: str) -> None:
+        def command(invocation: typer.Context, **given: Any) -> None:
+            from ray_operator.cli.runner import run
+
+            general = {key: given.pop(key) or invocation.find_root().params[key] for key in _GENERAL}
+            level = general.pop("logging_level") or Level.info
+            raise typer.Exit(run(lambda: self.function(Place(**general), **given), level))
+
+        general_parameters = [_parameter(key, annotation, None) for key, annotation in _GENERAL.items()]
+        parameters = [_parameter("invocation", typer.Context), *self.parameters, *general_parameters]
+        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        owner = _group(app, self.parent, section) if self.parent else app
+        for spelling in self.name, *self.aliases:
+            owner.command(spelling, help=self.help, hidden=spelling != self.name, rich_help_panel=section)(command)
+
+
+def verb(name: str, *aliases: str, parent: Parent | None = None) -> Callable[[Command], Verb]:
+    """The function's first parameter gets the Place."""
+    return lambda function: Verb(name, aliases, parent, function.__doc__, _own_parameters(function), function)
+
+
+def cluster_verb(name: str, *aliases: str, parent: Parent | None = None) -> Callable[[Command], Verb]:
+    """Adds NAME and --cluster-name. The function's first parameter gets the Target."""
+
+    def declare(function: Command) -> Verb:
+        async def on_target(place: Place, name: str, cluster_name: str | None, **own: Any) -> int | None:
+            from ray_operator.cli.cluster.target import open_target
+
+            async with open_target(place, name, cluster_name) as target:
+                return await function(target, **own)
+
+        own = [_parameter("name", Name), *_own_parameters(function), _parameter("cluster_name", ClusterName, None)]
+        return Verb(name, aliases, parent, function.__doc__, own, on_target)
+
+    return declare
+
+
+def _group(app: typer.Typer, parent: Parent, section: str) -> typer.Typer:
+    for known in app.registered_groups:
+        if known.name == parent.name and known.typer_instance:
+            return known.typer_instance
+    group = typer.Typer(no_args_is_help=True)
+    app.add_typer(group, name=parent.name, help=parent.help, rich_help_panel=section)
+    return group
+
+
+def _parameter(name: str, annotation: Any, default: Any = inspect.Parameter.empty) -> inspect.Parameter:
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
+
+
+def _own_parameters(function: Command) -> list[inspect.Parameter]:
+    """Evaluates only their annotations: that of the first parameter may name a lazy import."""
+
+    def evaluated(annotation: Any) -> Any:
+        return eval(annotation, function.__globals__) if isinstance(annotation, str) else annotation
+
+    _, *own = inspect.signature(function).parameters.values()
+    return [_parameter(parameter.name, evaluated(parameter.annotation), parameter.default) for parameter in own]
