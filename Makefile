@@ -21,9 +21,10 @@ test: ## Run every check, on a cluster made for the purpose
 bench: ## Measure speed and size, in about 35 minutes; ROWS=... picks some
 	@dev/bench/run $(ROWS)
 
-lint: venv ## Run ruff and mypy
+lint: venv ## Run ruff, import-linter and mypy
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 	MYPYPATH=dev/native $(BIN)/mypy dev/lib dev/native
 	$(BIN)/mypy dev/bench

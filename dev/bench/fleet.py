@@ -11,8 +11,8 @@ from dev.bench import failover, meters
 from dev.bench.rig import NAMESPACE, Figures, Rig, until
 from ray_operator.api.model import Json
 from ray_operator.kube import kinds
+from ray_operator.kube.children import Workload
 from ray_operator.kube.kinds import Kind
-from ray_operator.kube.objects import Child
 from tests.support import ray_cluster
 
 SMALL, BIG, WORKERS = 250, 1000, 3
@@ -101,7 +101,7 @@ async def _edits(rig: Rig) -> Figures:
     await rig.follow(rig.deployments)
     changed_at: dict[str, float] = {}
 
-    def note(deployment: Child) -> None:
+    def note(deployment: Workload) -> None:
         if deployment.spec.replicas == WORKERS + 1:
             changed_at.setdefault(deployment.name, time.monotonic())
 

@@ -13,13 +13,16 @@ from typing import Any
 from dev.bench.meters import metric
 from ray_operator.api import labels
 from ray_operator.api.model import Json
+from ray_operator.api.raycluster.status import RayClusterStatus
 from ray_operator.kube import kinds
+from ray_operator.kube.children import Workload
 from ray_operator.kube.client import Client
 from ray_operator.kube.kinds import Kind
-from ray_operator.kube.objects import Child, CustomResource, Pod
+from ray_operator.kube.objects import CustomResource, Pod
 from ray_operator.kube.store import Store
 from ray_operator.kube.watcher import Watcher
-from ray_operator.reconcile.core.load import status_of
+from ray_operator.reconcile.core.load import read_status
+from ray_operator.reconcile.raycluster.observe import CHILDREN
 from tests.support import ROOT, Kube
 from tests.support.operator_process import OperatorProcess
 
@@ -27,7 +30,8 @@ Figures = dict[str, float]
 NAMESPACE = "bench"
 SENDERS = 8
 ROUNDS = 3
-_KINDS = kinds.BY_NAME | {"RayCluster": kinds.RAY_CLUSTER, "RayJob": kinds.RAY_JOB, "Pod": kinds.POD}
+_CHILDREN = [each.kind for each in CHILDREN]
+_KINDS = {kind.name: kind for kind in (*_CHILDREN, kinds.RAY_CLUSTER, kinds.RAY_JOB, kinds.POD)}
 
 
 async def until(condition: Callable[[], object], *, timeout: float = 900, step: float = 0.05) -> float:
@@ -62,7 +66,7 @@ class Rig:
         self.pods = Store(kinds.POD, Pod, labels.CLUSTER)
         self.clusters = Store(kinds.RAY_CLUSTER, CustomResource)
         self.jobs = Store(kinds.RAY_JOB, CustomResource)
-        self.deployments = Store(kinds.DEPLOYMENT, Child, labels.CLUSTER)
+        self.deployments = Store(kinds.DEPLOYMENT, Workload, labels.CLUSTER)
         self._watches: list[asyncio.Task[None]] = []
 
     @classmethod
@@ -85,7 +89,7 @@ class Rig:
 
     def state(self, cluster: str) -> str:
         found = self.clusters.get(NAMESPACE, cluster)
-        return status_of(found).state if found else ""
+        return read_status(found, RayClusterStatus).state if found else ""
 
     def replaced(self, old: Pod) -> bool:
         """A new pod of its name is ready."""
@@ -116,7 +120,7 @@ class Rig:
         """Makes, for any name, the objects that the operator made for this cluster."""
         found = [
             _as_written(kind, item)
-            for kind in kinds.CLUSTER_CHILDREN
+            for kind in _CHILDREN
             if kind != kinds.BUDGET  # it comes once pods run
             for item in await self.client.list(kind, NAMESPACE, labelSelector=f"{labels.CLUSTER}={cluster}")
         ]

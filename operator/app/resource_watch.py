@@ -26,7 +26,7 @@ class _CrdLost(Exception):
     pass
 
 
-class Feed:
+class ResourceWatch:
     def __init__(
         self, client: Client, store: Store[CustomResource], namespaces: Sequence[str], health: Health, stop: Shutdown
     ) -> None:

@@ -10,7 +10,7 @@ from prometheus_client import REGISTRY
 
 from ray_operator.app import fleet_metrics, logs, metrics
 from ray_operator.app.health import Health
-from ray_operator.app.resource_watch import Feed
+from ray_operator.app.resource_watch import ResourceWatch
 from ray_operator.app.settings import Settings
 from ray_operator.app.shutdown import Shutdown
 from ray_operator.app.tasks import first_to_end
@@ -20,7 +20,7 @@ from ray_operator.kube.store import Key
 from ray_operator.kube.watcher import Watcher
 from ray_operator.reconcile import registry
 from ray_operator.reconcile.core.context import Context
-from ray_operator.reconcile.registry import Controller
+from ray_operator.reconcile.core.controller import Controller
 
 log = logging.getLogger(__name__)
 CRD_CHECK_SECONDS = 2
@@ -49,8 +49,9 @@ class _Term:
         self._context = context
         self._health = health
         self._controllers = registry.create(context)
-        self._feeds = {
-            each.store.kind: Feed(context.client, each.store, namespaces, health, stop) for each in self._controllers
+        self._watches = {
+            each.store.kind: ResourceWatch(context.client, each.store, namespaces, health, stop)
+            for each in self._controllers
         }
         self._watchers = [
             Watcher(context.client, store, namespace) for store in context.watched for namespace in namespaces or [None]
@@ -61,7 +62,7 @@ class _Term:
         REGISTRY.register(fleet)
         self._health.leading = True
         activities = {each.activity: each.namespace for each in self._watchers} | dict.fromkeys(
-            map(_finding, self._feeds)
+            map(_finding, self._watches)
         )
         for activity, namespace in activities.items():
             self._health.await_first(activity, namespace)
@@ -89,7 +90,7 @@ class _Term:
         metrics.RECONCILE_ERRORS.labels(kind.name)
         while True:
             await self._wait_for_our_crd(kind)
-            await first_to_end(self._feeds[kind].run(), self._reconcile_once_synced(controller))
+            await first_to_end(self._watches[kind].run(), self._reconcile_once_synced(controller))
 
     async def _wait_for_our_crd(self, kind: Kind) -> None:
         while True:
@@ -116,9 +117,10 @@ class _Term:
     async def _reconcile_once_synced(self, controller: Controller) -> None:
         """Each namespace starts by itself, so one that can't be watched holds up no other."""
         kind, namespaces = controller.store.kind, self._context.settings.namespaces
-        self._health.forget(_finding(kind))  # only now that the feed speaks for it
+        self._health.forget(_finding(kind))  # only now that its watch speaks for it
         # Every kind reads the clusters.
-        caches = [*self._watchers, *self._feeds[RAY_CLUSTER].listers, *self._feeds[kind].listers]
+        read = {RAY_CLUSTER, kind, *controller.registration.owns}
+        caches = [*self._watchers, *(lister for each in read for lister in self._watches[each].listers)]
         synced = {
             name: [each.synced for each in caches if (each.namespace or "") == name] for name in namespaces or [""]
         }

@@ -20,8 +20,12 @@ class Kind:
         return "/".join([root, *parts])
 
 
-RAY_CLUSTER = Kind("RayCluster", "ray.io/v1", "rayclusters")
-RAY_JOB = Kind("RayJob", "ray.io/v1", "rayjobs")
+def ray_kind(name: str) -> Kind:
+    return Kind(name, "ray.io/v1", f"{name.lower()}s")
+
+
+RAY_CLUSTER = ray_kind("RayCluster")
+RAY_JOB = ray_kind("RayJob")
 JOB = Kind("Job", "batch/v1", "jobs")
 POD = Kind("Pod", "v1", "pods")
 EVENT = Kind("Event", "v1", "events")
@@ -36,10 +40,3 @@ INGRESS = Kind("Ingress", "networking.k8s.io/v1", "ingresses")
 BUDGET = Kind("PodDisruptionBudget", "policy/v1", "poddisruptionbudgets")
 STATEFUL_SET = Kind("StatefulSet", "apps/v1", "statefulsets")
 DEPLOYMENT = Kind("Deployment", "apps/v1", "deployments")
-
-# A RayCluster's children, in the order in which they are written: what pods need comes before the pods.
-CLUSTER_CHILDREN = (
-    *(SECRET, CLAIM, SERVICE, SERVICE_ACCOUNT, ROLE, ROLE_BINDING, NETWORK_POLICY, INGRESS, BUDGET),
-    *(STATEFUL_SET, DEPLOYMENT),
-)
-BY_NAME = {kind.name: kind for kind in CLUSTER_CHILDREN}

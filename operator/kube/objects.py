@@ -1,4 +1,4 @@
-"""The few fields of each object that we cache. Whole bodies would take six times the memory."""
+"""The few fields that we cache of custom resources and pods. Whole bodies would take six times the memory."""
 
 from datetime import datetime
 from typing import Any
@@ -6,9 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import field
 
-from ray_operator.api import labels
-from ray_operator.api.digest import digest
-from ray_operator.api.meta import Condition, Metadata, find_condition, is_true
+from ray_operator.api.meta import Condition, Metadata, is_true
 from ray_operator.api.model import Record
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"  # a second copy of the spec
@@ -36,78 +34,6 @@ class CustomResource(Cached, kw_only=True):
         self.spec, self.status = self.spec.copy(), self.status.copy()  # or they keep the whole reply alive
         if _LAST_APPLIED in self.metadata.annotations:
             self.metadata.annotations[_LAST_APPLIED] = ""
-
-
-class _ManagedFields(Record):
-    manager: str = ""
-    operation: str = ""
-    fields_v1: msgspec.Raw = msgspec.Raw(b"{}")
-
-
-class ChildMetadata(Metadata, kw_only=True):
-    managed_fields: list[_ManagedFields] = []
-    our_fields: str = ""  # a hash of the fields that we own: whoever edits or removes one takes it from this set
-
-    def __post_init__(self) -> None:
-        for entry in self.managed_fields:
-            if entry.manager == labels.OPERATOR and entry.operation == "Apply":
-                self.our_fields = digest(msgspec.json.decode(entry.fields_v1))
-        self.managed_fields = []
-
-
-class ServicePort(Record):
-    port: int
-    name: str = ""
-    node_port: int | None = None
-
-
-class _RollingUpdate(Record):
-    max_surge: int | str = 0
-    max_unavailable: int | str = 0
-
-
-class _Strategy(Record):
-    rolling_update: _RollingUpdate | None = None
-
-
-class ChildSpec(Record):
-    replicas: int = 0
-    strategy: _Strategy | None = None
-    paused: bool = False
-    cluster_ip: str = field(default="", name="clusterIP")
-    ports: list[ServicePort] = []
-    storage_class_name: str | None = None
-    service_name: str = ""
-
-
-class ChildStatus(Record):
-    observed_generation: int = 0
-    available_replicas: int = 0
-    unavailable_replicas: int = 0
-    phase: str = ""
-    conditions: list[Condition] | None = None
-
-
-class Child(Cached, kw_only=True):
-    """Any object that we write."""
-
-    metadata: ChildMetadata
-    spec: ChildSpec = field(default_factory=ChildSpec)
-    status: ChildStatus = field(default_factory=ChildStatus)
-    data: dict[str, bytes] = {}
-
-    @property
-    def replica_failure(self) -> Condition | None:
-        return find_condition(self.status.conditions or [], "ReplicaFailure")
-
-    @property
-    def planned_replicas(self) -> int:
-        """What a Deployment's ReplicaSets ask for in all, whether or not the pods exist."""
-        return self.status.available_replicas + self.status.unavailable_replicas
-
-    @property
-    def seen_by_controller(self) -> bool:
-        return self.status.observed_generation >= self.metadata.generation
 
 
 class StateDetail(Record):

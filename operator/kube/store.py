@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 import msgspec
 
 from ray_operator.kube.kinds import Kind
-from ray_operator.kube.objects import Cached
+from ray_operator.kube.objects import Cached, CustomResource
 
 T = TypeVar("T", bound=Cached)
 Key = tuple[str, str]  # namespace and name
@@ -16,10 +16,13 @@ REMEMBERED_DELETIONS = 1024
 class Store(Generic[T]):
     """Fed by a watch and by the replies to our own writes, so a reconcile sees what the last one wrote."""
 
-    def __init__(self, kind: Kind, model: type[T], owner_label: str = "") -> None:
+    def __init__(self, kind: Kind, model: type[T], owner_label: str = "", *, optional: bool = False) -> None:
         self.kind = kind
         self.model = model
         self.owner_label = owner_label
+        self.optional = optional  # its CRD, or our right to watch it, may be missing
+        self.unavailable = ""  # why an optional kind is not watched now
+        self.availability_listeners: list[Callable[[], None]] = []
         self.listeners: list[Callable[[T], None]] = []  # told of each change that we didn't make ourselves
         self.write_listeners: list[Callable[[T], None]] = []  # told of the others, for a second controller
         self._objects: dict[Key, T] = {}
@@ -65,6 +68,12 @@ class Store(Generic[T]):
             self._drop(known)
         self._tell(item)
 
+    def set_unavailable(self, why: str) -> None:
+        if why != self.unavailable:
+            self.unavailable = why
+            for listener in self.availability_listeners:
+                listener()
+
     def _put(self, item: T) -> bool:
         # An object that only lost its label is reported as deleted too, and is then read again at that same version.
         if int(item.metadata.resource_version) < self._deleted_at.get(item.metadata.uid, 0):
@@ -87,3 +96,26 @@ class Store(Generic[T]):
     def _tell(self, item: T) -> None:
         for listener in self.listeners:
             listener(item)
+
+
+class ResourceStore(Store[CustomResource]):
+    """Custom resources are all watched, labelled or not, so an owner finds its own by their references."""
+
+    def __init__(self, kind: Kind) -> None:
+        super().__init__(kind, CustomResource)
+        self._by_controller: dict[str, dict[str, CustomResource]] = {}
+
+    def controlled_by(self, uid: str) -> list[CustomResource]:
+        return list(self._by_controller.get(uid, {}).values())
+
+    def _put(self, item: CustomResource) -> bool:
+        if (taken := super()._put(item)) and (owner := item.metadata.controller):
+            self._by_controller.setdefault(owner.uid, {})[item.metadata.uid] = item
+        return taken
+
+    def _drop(self, item: CustomResource) -> None:
+        super()._drop(item)
+        if owner := item.metadata.controller:
+            del self._by_controller[owner.uid][item.metadata.uid]
+            if not self._by_controller[owner.uid]:
+                del self._by_controller[owner.uid]

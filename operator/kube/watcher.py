@@ -13,6 +13,7 @@ from ray_operator.kube.store import Store
 
 PAGE_SIZE = 25  # all kinds are listed at once, and their pages set the peak of memory
 LONGEST_RETRY_SECONDS = 3
+OPTIONAL_RETRY_SECONDS = 5
 HEALTHY_WATCH_SECONDS = 30  # longer than a request can take to fail
 
 
@@ -54,14 +55,30 @@ class Watcher:
             except (*API_FAILURES, msgspec.DecodeError) as error:
                 if isinstance(error, ApiError) and error.status == 410:
                     self._version = ""
+                elif isinstance(error, ApiError) and error.status in (403, 404) and self._store.optional:
+                    self._go_without(
+                        "its CRD is not installed" if error.status == 404 else "the operator lacks the rights"
+                    )
+                    report("")
+                    await asyncio.sleep(OPTIONAL_RETRY_SECONDS)
                 elif failures:  # one dropped connection is routine
                     report(describe(error))
             followed_long = time.monotonic() - began > HEALTHY_WATCH_SECONDS
             failures = 0 if followed_long else min(failures + 1, 10)
             await asyncio.sleep(min(0.05 * 2**failures, LONGEST_RETRY_SECONDS))
 
+    def _go_without(self, why: str) -> None:
+        for item in self._cached().values():
+            self._store.deleted(item)
+        self._version = ""
+        self._store.set_unavailable(why)
+        self.synced.set()
+
+    def _cached(self) -> dict[str, Any]:
+        return {item.metadata.uid: item for item in self._store if self.namespace in (None, item.metadata.namespace)}
+
     async def list(self) -> None:
-        unseen = {item.metadata.uid: item for item in self._store if self.namespace in (None, item.metadata.namespace)}
+        unseen = self._cached()
         position = _Position()
         while True:
             query = {**self._selector, "limit": str(PAGE_SIZE), "continue": position.next_page}
@@ -76,6 +93,7 @@ class Watcher:
         for item in unseen.values():
             self._store.deleted(item)
         self._version = position.resource_version
+        self._store.set_unavailable("")
         self.synced.set()
 
     async def _follow(self, begun: Callable[[], None]) -> None:

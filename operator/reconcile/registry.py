@@ -1,21 +1,18 @@
-"""The operator's controllers, one for each custom resource."""
+"""The kinds that the operator serves."""
 
-from typing import Protocol
+from typing import Any
 
-from ray_operator.kube.objects import CustomResource
-from ray_operator.kube.queue import WorkQueue
-from ray_operator.kube.store import Key, Store
 from ray_operator.reconcile.core.context import Context
-from ray_operator.reconcile.core.controller import ClusterController
-from ray_operator.reconcile.rayjob.registration import JobController
+from ray_operator.reconcile.core.controller import Controller
+from ray_operator.reconcile.core.registration import Registration
+from ray_operator.reconcile.raycluster.registration import RAY_CLUSTER
+from ray_operator.reconcile.rayjob.registration import RAY_JOB
 
-
-class Controller(Protocol):
-    store: Store[CustomResource]
-    queue: WorkQueue
-
-    async def reconcile(self, key: Key) -> None: ...
+KINDS: list[Registration[Any, Any, Any]] = [
+    RAY_CLUSTER,
+    RAY_JOB,
+]
 
 
 def create(context: Context) -> list[Controller]:
-    return [ClusterController(context), JobController(context)]
+    return [Controller(context, registration) for registration in KINDS]

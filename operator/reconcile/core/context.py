@@ -1,31 +1,78 @@
 """What all controllers share: the API client, the caches, and the way to a Ray head."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, TypeVar
 
 import aiohttp
 
 from ray_operator.api import labels
-from ray_operator.api.raycluster.status import AuthStatus
-from ray_operator.app.settings import Settings
+from ray_operator.api.raycluster.options import UpgradeType
+from ray_operator.api.raycluster.status import AuthStatus, Defaults
 from ray_operator.kube import kinds
+from ray_operator.kube.children import Secret
 from ray_operator.kube.client import Client
-from ray_operator.kube.objects import Child, CustomResource, Pod
-from ray_operator.kube.store import Store
+from ray_operator.kube.kinds import Kind
+from ray_operator.kube.objects import Cached, Pod
+from ray_operator.kube.store import ResourceStore, Store
+from ray_operator.resources.raycluster.cluster import Site
 from ray_operator.runtime.dashboard import Dashboard
+
+T = TypeVar("T", bound=Cached)
+
+
+class Config(Protocol):
+    """The operator's settings that reconciles use."""
+
+    @property
+    def namespaces(self) -> tuple[str, ...]: ...
+    @property
+    def site(self) -> Site: ...
+    @property
+    def defaults(self) -> Defaults: ...
+    @property
+    def upgrade_strategy(self) -> UpgradeType: ...
+    @property
+    def in_pod(self) -> bool: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Watched(Generic[T]):
+    """The objects of one kind that have `label`, whose value is their owner's name."""
+
+    kind: Kind
+    model: type[T]
+    label: str
+    optional: bool = False  # the operator runs without its CRD, and the store's `unavailable` then says so
+
+
+PODS = Watched(kinds.POD, Pod, labels.CLUSTER)
+CLUSTER_SECRETS = Watched(kinds.SECRET, Secret, labels.CLUSTER)
 
 
 class Context:
-    def __init__(self, settings: Settings, client: Client, http: aiohttp.ClientSession) -> None:
+    def __init__(self, settings: Config, client: Client, http: aiohttp.ClientSession) -> None:
         self.settings = settings
         self.client = client
         self.http = http
-        self.clusters = Store(kinds.RAY_CLUSTER, CustomResource)
-        self.pods = Store(kinds.POD, Pod, labels.CLUSTER)
-        self.children = {kind: Store(kind, Child, labels.CLUSTER) for kind in kinds.CLUSTER_CHILDREN}
-        self.jobs = Store(kinds.RAY_JOB, CustomResource)
-        self.submitters = Store(kinds.JOB, Child, labels.ORIGIN_NAME)
-        # By us; kopf has the custom resources.
-        self.watched: list[Store[Any]] = [self.pods, self.submitters, *self.children.values()]
+        self._stores: dict[Watched[Any], Store[Any]] = {}
+        self._resources: dict[Kind, ResourceStore] = {}
+        self.clusters = self.resources(kinds.RAY_CLUSTER)
+        self.pods = self.store(PODS)
+
+    def store(self, watched: Watched[T]) -> Store[T]:
+        if watched not in self._stores:
+            self._stores[watched] = Store(watched.kind, watched.model, watched.label, optional=watched.optional)
+        return self._stores[watched]
+
+    def resources(self, kind: Kind) -> ResourceStore:
+        if kind not in self._resources:
+            self._resources[kind] = ResourceStore(kind)
+        return self._resources[kind]
+
+    @property
+    def watched(self) -> list[Store[Any]]:
+        """The stores that our own watches fill. kopf fills those of the custom resources."""
+        return list(self._stores.values())
 
     async def dashboard(self, head: Pod, port: int, auth: AuthStatus, timeout: float) -> Dashboard:
         namespace = head.metadata.namespace
@@ -35,6 +82,6 @@ class Context:
         return Dashboard.proxied(self.client, namespace, head.name, port, token, timeout)
 
     async def _token(self, namespace: str, auth: AuthStatus) -> str | None:
-        if (cached := self.children[kinds.SECRET].get(namespace, auth.secret_name)) and auth.secret_key in cached.data:
+        if (cached := self.store(CLUSTER_SECRETS).get(namespace, auth.secret_name)) and auth.secret_key in cached.data:
             return cached.data[auth.secret_key].decode(errors="replace")
         return await self.client.secret_value(namespace, auth.secret_name, auth.secret_key)

@@ -1,27 +1,51 @@
-"""Reads a cached RayCluster into the models."""
+"""Reads a cached custom resource into its models."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import msgspec
 
 from ray_operator.api import labels
-from ray_operator.api.model import Json, parse
-from ray_operator.api.raycluster.spec import RayClusterSpec
-from ray_operator.api.raycluster.status import Defaults, RayClusterStatus
+from ray_operator.api.meta import Metadata
+from ray_operator.api.model import Json, Record, SpecError, parse
 from ray_operator.kube.objects import CustomResource
-from ray_operator.resources.raycluster.cluster import Cluster, Site
+
+SpecT = TypeVar("SpecT")
+StatusT = TypeVar("StatusT", bound=Record)
+
+
+@dataclass(frozen=True)
+class Loaded(Generic[SpecT, StatusT]):
+    metadata: Metadata
+    spec: SpecT | None  # None if it doesn't fit the model
+    written: Json  # the spec as it is stored
+    status: StatusT
+    problems: list[str]  # why the spec is refused
+
+    @property
+    def terminating(self) -> bool:
+        return self.metadata.deletion_timestamp is not None
+
+
+class _Managed(Record):
+    managed_by: str | None = None
 
 
 def is_ours_to_run(resource: CustomResource) -> bool:
-    managed_by = msgspec.json.decode(resource.spec, type=Json).get("managedBy")
-    return managed_by in (None, labels.OUR_CONTROLLER)
+    return msgspec.json.decode(resource.spec, type=_Managed).managed_by in (None, labels.OUR_CONTROLLER)
 
 
-def status_of(resource: CustomResource) -> RayClusterStatus:
+def read_status(resource: CustomResource, model: type[StatusT]) -> StatusT:
     try:
-        return msgspec.json.decode(resource.status, type=RayClusterStatus)
+        return msgspec.json.decode(resource.status, type=model)
     except msgspec.ValidationError:  # another program wrote it
-        return RayClusterStatus()
+        return model()
 
 
-def cluster_of(resource: CustomResource, defaults: Defaults, site: Site) -> Cluster:
-    """Raises SpecError."""
-    return Cluster(resource.metadata, parse(msgspec.json.decode(resource.spec), RayClusterSpec, "spec"), defaults, site)
+def load(resource: CustomResource, spec: type[SpecT], status: type[StatusT]) -> Loaded[SpecT, StatusT]:
+    """The only problem that this finds is a spec that doesn't fit its model."""
+    written, stored = msgspec.json.decode(resource.spec, type=Json), read_status(resource, status)
+    try:
+        return Loaded(resource.metadata, parse(written, spec, "spec"), written, stored, [])
+    except SpecError as error:
+        return Loaded(resource.metadata, None, written, stored, [str(error)])

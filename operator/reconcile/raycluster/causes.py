@@ -2,28 +2,21 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from ray_operator.api import labels
 from ray_operator.api.meta import Metadata, find_condition, is_true
-from ray_operator.kube.objects import Child, ContainerStatus, Pod, StateDetail
-from ray_operator.reconcile.raycluster.observe import group_name
+from ray_operator.kube.children import Claim
+from ray_operator.kube.objects import ContainerStatus, Pod, StateDetail
+from ray_operator.reconcile.core.cause import Cause, quote
+from ray_operator.reconcile.raycluster.world import group_name
 from ray_operator.resources.raycluster import autoscaler
 from ray_operator.resources.raycluster.pod.command import VERSIONS_PREFIX
 
 LatestWarning = Callable[[Metadata], str]  # Kubernetes' last complaint about an object, if that is known yet
 _PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
-_LONGEST_QUOTE = 400
 _ERROR_LINE = re.compile(r"Error\b|Exception\b|\bERR| C \d+ \d+\] |Bad file format")  # C: fatal, in Ray's C++ logs
 # Releases that are far apart fail on each other's GCS before they get to compare versions.
 _FOREIGN_GCS = ("No node info found for head node", "Could not read 'temp_dir' from GCS")
-
-
-@dataclass(frozen=True)
-class Cause:
-    reason: str
-    message: str
-    problem: bool = True  # false for what passes by itself
 
 
 def _subject(pod: Pod) -> str:
@@ -31,14 +24,7 @@ def _subject(pod: Pod) -> str:
     return f"Head pod {pod.name}" if group == labels.HEAD_GROUP else f"Pod {pod.name} of group {group}"
 
 
-def quote(text: str) -> str:
-    """Another program's words, fit for one line of a terminal."""
-    plain = re.sub(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x1f\x7f-\x9f]", " ", text)
-    plain = re.sub(r"(?i)((?:password|auth_token)['\"]?\s*[=:]\s*)\S+", r"\1***", plain)
-    return " ".join(plain.split())[:_LONGEST_QUOTE].rstrip(".")
-
-
-def of_pod(pod: Pod, latest_warning: LatestWarning, *, claim: Child | None = None, head_ray: str = "") -> Cause | None:
+def of_pod(pod: Pod, latest_warning: LatestWarning, *, claim: Claim | None = None, head_ray: str = "") -> Cause | None:
     """None if nothing is wrong so far. A head passes its volume, and a worker the Ray version of a ready head."""
     if _node_is_lost(pod):
         return Cause(
@@ -69,7 +55,7 @@ def _node_is_lost(pod: Pod) -> bool:
     return marked and is_true(pod.status.conditions, "ContainersReady")
 
 
-def _unscheduled(pod: Pod, claim: Child | None, latest_warning: LatestWarning) -> Cause | None:
+def _unscheduled(pod: Pod, claim: Claim | None, latest_warning: LatestWarning) -> Cause | None:
     scheduled = find_condition(pod.status.conditions, "PodScheduled")
     words = quote(re.split(r" (?:preemption:|no new claims to deallocate)", scheduled.message)[0]) if scheduled else ""
     unbound = claim if claim and claim.status.phase == "Pending" else None

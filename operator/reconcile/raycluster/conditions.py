@@ -6,7 +6,9 @@ from ray_operator.api.raycluster import status
 from ray_operator.api.raycluster.groups import Group, WorkerGroup
 from ray_operator.api.raycluster.status import HeadStatus
 from ray_operator.kube.objects import Pod
-from ray_operator.kube.questions import Answer
+from ray_operator.reconcile.core.cause import quote
+from ray_operator.reconcile.core.conditions import condition
+from ray_operator.reconcile.core.questions import Answer
 from ray_operator.reconcile.raycluster import causes
 from ray_operator.reconcile.raycluster.rollout import Rollout
 from ray_operator.resources.raycluster import auth, autoscaler, ray_releases
@@ -23,10 +25,6 @@ WORRYING = {
     (status.PAUSED, "Paused"),
     (status.DEMAND_UNMET, "NoGroupFits"),
 }
-
-
-def condition(kind: str, value: bool | None, reason: str, message: str = "") -> Condition:
-    return Condition(type=kind, status="Unknown" if value is None else str(value), reason=reason, message=message)
 
 
 def about_spec(cluster: Cluster, rollout: Rollout, head: HeadStatus) -> list[Condition]:
@@ -62,7 +60,7 @@ def _authentication(cluster: Cluster, ray_version: str) -> Condition:
         return condition(status.AUTHENTICATED, False, "Disabled", "Whoever can reach the cluster can run code on it.")
     if ray_releases.predates_tokens(ray_version):
         message = (
-            f"Ray {causes.quote(ray_version)} is too old for tokens, so the cluster is open to whoever can reach it: "
+            f"Ray {quote(ray_version)} is too old for tokens, so the cluster is open to whoever can reach it: "
             "use Ray 2.52 or later."
         )
         return condition(status.AUTHENTICATED, False, "RayTooOld", message)
@@ -74,9 +72,7 @@ def about_redis(answer: Answer[None]) -> Condition:
         return condition(status.EXTERNAL_REDIS_READY, True, "Reachable", "The external Redis accepts the login.")
     problem = answer.error if isinstance(answer.error, RedisProblem) else NotChecked("its settings can't be read now")
     value = None if isinstance(problem, NotChecked) else False
-    return condition(
-        status.EXTERNAL_REDIS_READY, value, problem.reason, f"External Redis: {causes.quote(str(problem))}."
-    )
+    return condition(status.EXTERNAL_REDIS_READY, value, problem.reason, f"External Redis: {quote(str(problem))}.")
 
 
 def about_autoscaler(cluster: Cluster, head: Pod | None, demands: list[dict[str, float]]) -> list[Condition]:
@@ -91,7 +87,7 @@ def about_autoscaler(cluster: Cluster, head: Pod | None, demands: list[dict[str,
     unmet = [shape for shape in demands if not any(_fits(shape, group) for group in cluster.spec.groups)]
     if unmet:
         shape = ", ".join(f"{name}: {amount:g}" for name, amount in unmet[0].items())
-        message = f"No worker group can meet the demand for {{{causes.quote(shape)}}}: add a group with such pods."
+        message = f"No worker group can meet the demand for {{{quote(shape)}}}: add a group with such pods."
         found.append(condition(status.DEMAND_UNMET, True, "NoGroupFits", message))
     return found
 

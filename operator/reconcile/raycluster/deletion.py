@@ -1,20 +1,20 @@
 """What is left to do when a RayCluster is deleted. Mostly nothing, as Kubernetes removes the children."""
 
 import asyncio
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
+from functools import partial
 
 from ray_operator.api import labels
-from ray_operator.api.model import SpecError
-from ray_operator.kube import events, kinds
+from ray_operator.api.raycluster.spec import RayClusterSpec
+from ray_operator.api.raycluster.status import RayClusterStatus
+from ray_operator.kube import kinds
 from ray_operator.kube.events import Event
-from ray_operator.kube.objects import CustomResource
-from ray_operator.kube.questions import Questions
-from ray_operator.kube.queue import WorkQueue
-from ray_operator.reconcile.core import load
 from ray_operator.reconcile.core.context import Context
+from ray_operator.reconcile.core.load import load
+from ray_operator.reconcile.core.plan import Deletion, Plan
+from ray_operator.reconcile.core.questions import Question
 from ray_operator.reconcile.raycluster import redis_access
-from ray_operator.reconcile.raycluster.observe import observe
+from ray_operator.reconcile.raycluster.world import LoadedCluster, World
 from ray_operator.resources.raycluster import external_redis, validation
 from ray_operator.resources.raycluster.cluster import Cluster
 from ray_operator.resources.raycluster.external_redis import ExternalRedis
@@ -28,52 +28,37 @@ ATTEMPT_SECONDS = 8
 _REDIS_FINALIZERS = {labels.REDIS_CLEANUP, labels.KUBERAY_REDIS_CLEANUP}
 
 
-async def finalize(context: Context, queue: WorkQueue, questions: Questions, resource: CustomResource) -> None:
-    metadata = resource.metadata
-    ours = {*_REDIS_FINALIZERS, labels.IDLE_CLEANUP}.intersection(metadata.finalizers)
-    if not ours:
-        return
-    outcomes = []
-    if ours & _REDIS_FINALIZERS and (found := _external_redis(context, resource)):
-        if (outcome := await _clean_redis(context, queue, questions, *found)) is None:
-            return
-        outcomes.append(outcome)
+def decide(loaded: LoadedCluster, world: World, now: datetime) -> Plan:
+    plan, cluster = Plan(), world.cluster(loaded)
+    ours = {*_REDIS_FINALIZERS, labels.IDLE_CLEANUP}.intersection(loaded.metadata.finalizers)
+    if ours & _REDIS_FINALIZERS and cluster and (redis := _external_redis(cluster)):
+        if (outcome := _clean_redis(plan, cluster, redis, world, now)) is None:
+            return plan
+        plan.events.append(outcome)
     if labels.IDLE_CLEANUP in ours:
-        outcomes.append(Event("IdleDeleted", "Ray's autoscaler deleted the cluster, because it was idle."))
-    for outcome in outcomes:
-        await events.record(context.client, kinds.RAY_CLUSTER, metadata, outcome)
-    remaining = [name for name in metadata.finalizers if name not in ours]
-    patch = {"metadata": {"resourceVersion": metadata.resource_version, "finalizers": remaining}}
-    await context.client.patch(kinds.RAY_CLUSTER, metadata.namespace, metadata.name, patch)
+        plan.events.append(Event("IdleDeleted", "Ray's autoscaler deleted the cluster, because it was idle."))
+    plan.finalizers = dict.fromkeys(ours, False)
+    return plan
 
 
-def _external_redis(context: Context, resource: CustomResource) -> tuple[Cluster, ExternalRedis] | None:
-    with suppress(SpecError):
-        cluster = load.cluster_of(resource, context.settings.defaults, context.settings.site)
-        if validation.is_readable(cluster) and (redis := external_redis.of(cluster)):
-            return cluster, redis
-    return None
+def _external_redis(cluster: Cluster | None) -> ExternalRedis | None:
+    return external_redis.of(cluster) if cluster and validation.is_readable(cluster) else None
 
 
-async def _clean_redis(
-    context: Context, queue: WorkQueue, questions: Questions, cluster: Cluster, redis: ExternalRedis
-) -> Event | None:
+def _clean_redis(plan: Plan, cluster: Cluster, redis: ExternalRedis, world: World, now: datetime) -> Event | None:
     """None until it is settled."""
-    key, now = (cluster.namespace, cluster.name), datetime.now(UTC)
-    waited = now - (cluster.metadata.deletion_timestamp or now)
-    observed = observe(context, cluster.metadata)
+    deleted_at = cluster.metadata.deletion_timestamp or now
     # The finalizer holds the garbage collector back, and a running GCS would write its keys again.
     for kind in kinds.SERVICE, kinds.STATEFUL_SET, kinds.DEPLOYMENT:
-        for child in observed.of_kind(kind):
-            if not child.terminating:
-                await context.client.delete(kind, cluster.namespace, child.name, child.metadata.uid)
-    if observed.head and waited < HEAD_PATIENCE:
-        queue.add_after(key, (HEAD_PATIENCE - waited).total_seconds())
+        plan.deletions += [Deletion.of(kind, child) for child in world.observed.of_kind(kind) if not child.terminating]
+    if world.observed.head and now < deleted_at + HEAD_PATIENCE:
+        plan.review_at.append(deleted_at + HEAD_PATIENCE)
         return None
-    answer = questions.ask(key, "cleanup", None, lambda: _remove_keys(context, cluster, redis), retry=2)
+    remove = partial(_remove_keys, cluster=cluster, redis=redis)
+    answer = plan.ask(Question("cleanup", None, remove, retry=2), world.recall.answers)
     if answer is None or answer.error is None:
         return answer.value if answer else None
-    if waited < REDIS_PATIENCE and not isinstance(answer.error, NotChecked):
+    if now < deleted_at + REDIS_PATIENCE and not isinstance(answer.error, NotChecked):
         return None
     why = answer.error if isinstance(answer.error, RedisProblem) else type(answer.error).__name__
     prefix = redis.storage_namespace.get("value", "<storage namespace>")
@@ -83,7 +68,7 @@ async def _clean_redis(
 
 async def _remove_keys(context: Context, cluster: Cluster, redis: ExternalRedis) -> Event:
     async with asyncio.timeout(ATTEMPT_SECONDS):
-        if _is_shared(context, cluster, redis):
+        if _is_shared(context, redis):
             return Event("RedisKeysKept", "The keys stay, as another cluster uses the same storage namespace.")
         login = await redis_access.login(context.client, cluster, redis)
         storage_namespace = await redis_access.setting_value(context.client, cluster, redis.storage_namespace)
@@ -91,7 +76,8 @@ async def _remove_keys(context: Context, cluster: Cluster, redis: ExternalRedis)
     return Event("RedisCleaned", f"Removed the cluster's {removed} keys from the external Redis.")
 
 
-def _is_shared(context: Context, cluster: Cluster, redis: ExternalRedis) -> bool:
+def _is_shared(context: Context, redis: ExternalRedis) -> bool:
     """One Redis can go by many names, so the storage namespace alone decides: a leak is better than a loss."""
-    others = (_external_redis(context, other) for other in context.clusters if not other.terminating)
-    return any(other and other[1].storage_namespace == redis.storage_namespace for other in others)
+    living = (load(each, RayClusterSpec, RayClusterStatus) for each in context.clusters if not each.terminating)
+    others = (_external_redis(World().cluster(each)) for each in living)
+    return any(other and other.storage_namespace == redis.storage_namespace for other in others)

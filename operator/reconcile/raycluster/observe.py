@@ -1,76 +1,48 @@
-"""One cluster's objects as the caches have them."""
+"""Reads one RayCluster's world from the caches."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
+import secrets
+from collections.abc import Iterator
+from typing import Any
 
 from ray_operator.api import labels
 from ray_operator.api.meta import Metadata
 from ray_operator.kube import kinds
+from ray_operator.kube.children import Child, Claim, Service, Workload
 from ray_operator.kube.kinds import Kind
-from ray_operator.kube.objects import Child, Pod
-from ray_operator.reconcile.core.context import Context
-from ray_operator.resources.raycluster import template_record
-from ray_operator.resources.raycluster.template_record import TemplateRecord
+from ray_operator.reconcile.core.context import CLUSTER_SECRETS, Context, Watched
+from ray_operator.reconcile.core.ownership import belongs_to
+from ray_operator.reconcile.core.plan import Recall
+from ray_operator.reconcile.raycluster.world import LoadedCluster, Observed, World
+from ray_operator.resources.raycluster import names
+
+_SERVICES = Watched(kinds.SERVICE, Service, labels.CLUSTER)
+_DEPLOYMENTS = Watched(kinds.DEPLOYMENT, Workload, labels.CLUSTER)
+_PLAIN = (kinds.SERVICE_ACCOUNT, kinds.ROLE, kinds.ROLE_BINDING, kinds.NETWORK_POLICY, kinds.INGRESS, kinds.BUDGET)
+# In the order in which they are written: what pods need comes before the pods.
+CHILDREN: tuple[Watched[Any], ...] = (
+    CLUSTER_SECRETS,
+    Watched(kinds.CLAIM, Claim, labels.CLUSTER),
+    _SERVICES,
+    *(Watched(kind, Child, labels.CLUSTER) for kind in _PLAIN),
+    Watched(kinds.STATEFUL_SET, Workload, labels.CLUSTER),
+    _DEPLOYMENTS,
+)
 
 
-def belongs_to(owner: Metadata, child: Metadata) -> bool:
-    """The annotation speaks for a child whose owner reference was removed, or that is meant to have none."""
-    controller = child.controller
-    return (controller.uid if controller else child.annotations.get(labels.CLUSTER_UID)) == owner.uid
+def observe(context: Context, loaded: LoadedCluster, recall: Recall) -> World:
+    settings = context.settings
+    return World(
+        observed=objects(context, loaded.metadata),
+        recall=recall,
+        taken=frozenset(_taken(context, loaded)),
+        fresh_token=secrets.token_hex(32).encode(),
+        defaults=settings.defaults,
+        site=settings.site,
+        upgrade_strategy=settings.upgrade_strategy,
+    )
 
 
-def revision(pod: Pod) -> str:
-    return pod.metadata.annotations.get(labels.REVISION, "")
-
-
-def mixed(pods: list[Pod]) -> bool:
-    """Whether they come from more than one ReplicaSet."""
-    return len({pod.metadata.labels.get("pod-template-hash") for pod in pods}) > 1
-
-
-def group_name(item: Pod | Child) -> str:
-    return item.metadata.labels.get(labels.GROUP, "")
-
-
-@dataclass
-class Observed:
-    children: dict[Kind, list[Child]] = field(default_factory=dict)
-    pods: list[Pod] = field(default_factory=list)  # oldest first, and without those that have finished
-    kuberay_pods: list[Pod] = field(default_factory=list)
-    pods_going: bool = False  # some are being removed, whether or not they have finished
-
-    def of_kind(self, kind: Kind) -> list[Child]:
-        return self.children.get(kind, [])
-
-    def child(self, kind: Kind, name: str | None) -> Child | None:
-        return next((child for child in self.of_kind(kind) if child.name == name), None)
-
-    def of_group(self, kind: Kind, group: str) -> Child | None:
-        return next((child for child in self.of_kind(kind) if group_name(child) == group), None)
-
-    def workload(self, group: str) -> Child | None:
-        return self.of_group(kinds.STATEFUL_SET if group == labels.HEAD_GROUP else kinds.DEPLOYMENT, group)
-
-    def pods_of(self, group: str) -> list[Pod]:
-        return [pod for pod in self.pods if group_name(pod) == group]
-
-    @property
-    def head(self) -> Pod | None:
-        return next(iter(self.pods_of(labels.HEAD_GROUP)), None)
-
-    @property
-    def workers(self) -> list[Pod]:
-        return [pod for pod in self.pods if group_name(pod) != labels.HEAD_GROUP]
-
-    @cached_property
-    def records(self) -> dict[str, TemplateRecord]:
-        """By group."""
-        workloads = self.of_kind(kinds.STATEFUL_SET) + self.of_kind(kinds.DEPLOYMENT)
-        found = {group_name(child): template_record.read(child.metadata.annotations) for child in workloads}
-        return {group: record for group, record in found.items() if record}
-
-
-def observe(context: Context, owner: Metadata) -> Observed:
+def objects(context: Context, owner: Metadata) -> Observed:
     key = owner.namespace, owner.name
     labelled = sorted(context.pods.labelled_for(*key), key=lambda pod: (pod.metadata.creation_timestamp, pod.name))
     ours = [pod for pod in labelled if pod.metadata.annotations.get(labels.CLUSTER_UID) == owner.uid]
@@ -78,10 +50,23 @@ def observe(context: Context, owner: Metadata) -> Observed:
     kuberays = [pod for pod in labelled if (boss := pod.metadata.controller) and boss.uid == owner.uid]
     return Observed(
         children={
-            kind: [child for child in store.labelled_for(*key) if belongs_to(owner, child.metadata)]
-            for kind, store in context.children.items()
+            each.kind: [child for child in context.store(each).labelled_for(*key) if belongs_to(owner, child.metadata)]
+            for each in CHILDREN
         },
         pods=[pod for pod in ours if not pod.finished],
         kuberay_pods=[pod for pod in kuberays if not pod.finished],
         pods_going=any(pod.terminating for pod in ours),
     )
+
+
+def _taken(context: Context, loaded: LoadedCluster) -> Iterator[tuple[Kind, str]]:
+    """Only these names can be wanted by two clusters."""
+    cluster, groups = loaded.metadata, loaded.spec.worker_group_specs if loaded.spec else []
+    wishes: list[tuple[Watched[Any], str]] = [(_DEPLOYMENTS, names.group(cluster.name, each.name)) for each in groups]
+    if cluster.controller:
+        wishes.append((_SERVICES, names.usual_head_service(cluster.controller.name)))
+    for watched, name in wishes:
+        live = context.store(watched).get(cluster.namespace, name)
+        owner = live.metadata.controller if live else None
+        if owner and owner.kind == kinds.RAY_CLUSTER.name and owner.name != cluster.name:
+            yield watched.kind, name

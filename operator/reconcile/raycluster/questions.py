@@ -1,9 +1,9 @@
-"""One reconcile's questions to the head, to Redis and about Events. None of them waits: see kube/questions.py."""
+"""A RayCluster's questions to its head, to Redis and about Events. Asking one adds it to the plan."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import TypeVar
 
 from ray_operator.api import labels
@@ -12,10 +12,10 @@ from ray_operator.api.meta import Metadata
 from ray_operator.api.raycluster.status import RayClusterStatus
 from ray_operator.kube import events
 from ray_operator.kube.objects import Pod
-from ray_operator.kube.questions import Answer, Questions
-from ray_operator.kube.queue import WorkQueue
-from ray_operator.kube.store import Key
 from ray_operator.reconcile.core.context import Context
+from ray_operator.reconcile.core.head import Head, ready_container
+from ray_operator.reconcile.core.plan import Plan
+from ray_operator.reconcile.core.questions import Answer, Answers, Question
 from ray_operator.reconcile.raycluster import redis_access
 from ray_operator.resources.raycluster.cluster import Cluster
 from ray_operator.resources.raycluster.external_redis import ExternalRedis
@@ -26,24 +26,16 @@ T = TypeVar("T")
 HEAD_TIMEOUT = 2
 IDENTITY_TIMEOUT = 10  # a head that has just started is slow
 DEMAND_SECONDS = 10
-USUAL_START_SECONDS = 2  # nothing younger is worth a look at its Events
+USUAL_START = timedelta(seconds=2)  # nothing younger is worth a look at its Events
 
 
 @dataclass
-class Inquiries:
-    context: Context
-    queue: WorkQueue
-    questions: Questions
-    key: Key
+class Asker:
+    plan: Plan
+    answers: Answers
     head_pod: Pod | None
     status: RayClusterStatus  # it describes the running head, whereas the spec may be ahead of it
     now: datetime
-
-    @property
-    def head_container(self) -> str:
-        """The ID of the head's Ray container, if it is ready."""
-        container = self.head_pod.ray_container if self.head_pod and self.head_pod.active else None
-        return container.container_id if container and container.ready else ""
 
     def _ask_head(
         self,
@@ -54,57 +46,47 @@ class Inquiries:
         timeout: float = HEAD_TIMEOUT,
         **timing: float,
     ) -> Answer[T] | None:
-        pod, port, auth = self.head_pod, self.status.head.dashboard_port, self.status.auth
-        if not (pod and port and auth and self.head_container):
-            return Answer(error=DashboardError("there is no dashboard to ask"))
+        async def in_time(dashboard: Dashboard) -> T:
+            return await asyncio.wait_for(call(dashboard), timeout)
 
-        async def ask() -> T:
-            async with asyncio.timeout(timeout):
-                return await call(await self.context.dashboard(pod, port, auth, timeout))
-
-        return self.questions.ask(self.key, topic, (self.head_container, port, about), ask, **timing)
+        if found := Head.of(self.head_pod, self.status.head.dashboard_port, self.status.auth):
+            return self.plan.ask(found.question(topic, about, in_time, timeout, **timing), self.answers)
+        return Answer(error=DashboardError("there is no dashboard to ask"))
 
     def identity(self) -> Answer[head.Identity] | None:
         """Each head container is asked once."""
-        if self.head_container == self.status.head.container_id:
+        if ready_container(self.head_pod) == self.status.head.container_id:
             return Answer()
         return self._ask_head("identity", None, head.identity, timeout=IDENTITY_TIMEOUT, retry=5)
 
-    def loads(self, generation: int) -> Answer[dict[str, head.Load]] | None:
-        return self._ask_head("loads", generation, head.loads)
+    def loads(self, occasion: Hashable) -> Answer[dict[str, head.Load]] | None:
+        return self._ask_head("loads", occasion, head.loads)
 
-    def jobs_on_head(self, generation: int) -> Answer[list[str]] | None:
+    def jobs_on_head(self, occasion: Hashable) -> Answer[list[str]] | None:
         ip = self.head_pod.status.pod_ip if self.head_pod else ""
-        return self._ask_head("jobs", generation, lambda dashboard: head.jobs_driven_from(dashboard, ip))
-
-    def forget_what_ages(self) -> None:
-        for topic in "loads", "jobs":
-            self.questions.forget(self.key, topic)
+        return self._ask_head("jobs", occasion, lambda dashboard: head.jobs_driven_from(dashboard, ip))
 
     def demands(self) -> list[dict[str, float]]:
         answer = self._ask_head("demands", None, head.demands, refresh=DEMAND_SECONDS, retry=DEMAND_SECONDS)
         return (answer and answer.value) or []
 
     def redis(self, cluster: Cluster, redis: ExternalRedis) -> Answer[None] | None:
-        async def check() -> None:
-            await redis_store.check(await redis_access.login(self.context.client, cluster, redis))
+        async def check(context: Context) -> None:
+            await redis_store.check(await redis_access.login(context.client, cluster, redis))
 
-        return self.questions.ask(self.key, "redis", digest(redis), check, refresh=30, retry=5)
+        return self.plan.ask(Question("redis", digest(redis), check, refresh=30, retry=5), self.answers)
 
     def latest_warning(self, subject: Metadata) -> str:
         """Looks less often the longer an object has been stuck."""
-        age = (self.now - (subject.creation_timestamp or self.now)).total_seconds()
-        if age < USUAL_START_SECONDS:
-            self.queue.add_after(self.key, USUAL_START_SECONDS - age)
+        created = subject.creation_timestamp or self.now
+        if self.now < created + USUAL_START:
+            self.plan.review_at.append(created + USUAL_START)
             return ""
-        pause = min(max(age / 4, 1), 60)
+
+        async def look(context: Context) -> str:
+            return await events.latest_warning(context.client, subject)
+
+        pause = min(max((self.now - created).total_seconds() / 4, 1), 60)
         topic = f"warning/{subject.labels.get(labels.GROUP, '')}"
-        answer = self.questions.ask(
-            self.key,
-            topic,
-            subject.uid,
-            lambda: events.latest_warning(self.context.client, subject),
-            refresh=pause,
-            retry=pause,
-        )
+        answer = self.plan.ask(Question(topic, subject.uid, look, refresh=pause, retry=pause), self.answers)
         return (answer and answer.value) or ""

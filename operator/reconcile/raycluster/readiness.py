@@ -1,13 +1,13 @@
 """Whether the head and each group are as the spec wants them, and if not, why."""
 
 from ray_operator.api import labels
-from ray_operator.kube import kinds
-from ray_operator.kube.objects import Child, Pod
+from ray_operator.kube.objects import Pod
+from ray_operator.reconcile.core.cause import Cause
 from ray_operator.reconcile.raycluster import causes
-from ray_operator.reconcile.raycluster.causes import Cause, LatestWarning
-from ray_operator.reconcile.raycluster.groups.deployment import GroupScaling
-from ray_operator.reconcile.raycluster.observe import Observed, revision
+from ray_operator.reconcile.raycluster.causes import LatestWarning
+from ray_operator.reconcile.raycluster.groups.shape import GroupShape
 from ray_operator.reconcile.raycluster.rollout import Rollout
+from ray_operator.reconcile.raycluster.world import Observed, revision
 from ray_operator.resources.raycluster import state
 from ray_operator.resources.raycluster.cluster import Cluster
 
@@ -20,41 +20,36 @@ def of_head(cluster: Cluster, observed: Observed, rollout: Rollout, latest_warni
         warning = latest_warning(statefulset.metadata) if statefulset and tried else ""
         return causes.of_failed_creation(labels.HEAD_GROUP, warning) if "forbidden" in warning else starting
     outdated = revision(head) != rollout.goal(labels.HEAD_GROUP).revision
-    cause = causes.of_pod(head, latest_warning, claim=observed.child(kinds.CLAIM, state.claim_name(cluster)))
+    cause = causes.of_pod(head, latest_warning, claim=observed.claim(state.claim_name(cluster)))
     if outdated and not (cause and cause.reason == "NodeLost"):
         return Cause("Updating", "The head is being replaced.", problem=False)
     return cause or (None if head.ready else starting)
 
 
-def updated(scaling: GroupScaling, rollout: Rollout) -> list[Pod]:
-    return [pod for pod in scaling.others if revision(pod) == rollout.goal(scaling.group.name).revision]
-
-
-def creation_failure(group: str, deployment: Child | None) -> Cause | None:
-    failure = deployment.replica_failure if deployment else None
-    return causes.of_failed_creation(group, failure.message) if failure and failure.status == "True" else None
+def updated(shape: GroupShape, rollout: Rollout) -> list[Pod]:
+    return [pod for pod in shape.others if revision(pod) == rollout.goal(shape.group.name).revision]
 
 
 def of_group(
-    scaling: GroupScaling, rollout: Rollout, latest_warning: LatestWarning, said: str, head_ray: str
+    shape: GroupShape, rollout: Rollout, latest_warning: LatestWarning, said: str, head_ray: str
 ) -> Cause | None:
     """`said` is the group's last message. Its pod stays the example for as long as it serves."""
-    name, desired = scaling.group.name, scaling.desired
-    current = updated(scaling, rollout)
-    old = len(scaling.others) - len(current)
-    if sum(pod.ready for pod in current) == desired == len(scaling.active):
+    name, desired = shape.group.name, shape.desired
+    current = updated(shape, rollout)
+    old = len(shape.others) - len(current)
+    if shape.ready_replicas(current) == desired == len(shape.active):
         return None
-    if scaling.group.ray_container["image"] == scaling.cluster.spec.head_group_spec.ray_container["image"]:
+    if shape.group.ray_container["image"] == shape.cluster.spec.head_group_spec.ray_container["image"]:
         head_ray = ""  # so it can't be the version
     unready = sorted((pod for pod in current if not pod.ready), key=lambda pod: pod.name not in said)
     for index, pod in enumerate(unready):
         if cause := causes.of_pod(pod, latest_warning if index == 0 else lambda _: "", head_ray=head_ray):
             return _in_rollout(cause) if old and cause.problem else cause
-    if len(current) < desired and (cause := creation_failure(name, scaling.deployment)):
+    if len(current) < desired and (cause := shape.creation_failure):
         return _in_rollout(cause) if old else cause
     if old:
         return Cause("Updating", f"The workers of group {name} are being replaced.", problem=False)
-    if len(scaling.active) > desired:
+    if len(shape.active) > desired:
         return Cause("ScalingDown", f"Group {name} is shrinking to {desired}.", problem=False)
     return Cause("WorkersStarting", f"The workers of group {name} are starting.", problem=False)
 

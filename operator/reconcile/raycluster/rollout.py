@@ -11,8 +11,7 @@ from dataclasses import dataclass
 from ray_operator.api import labels
 from ray_operator.api.raycluster.groups import Group
 from ray_operator.api.raycluster.options import UpgradeType
-from ray_operator.kube import kinds
-from ray_operator.reconcile.raycluster.observe import Observed, revision
+from ray_operator.reconcile.raycluster.world import Observed, revision
 from ray_operator.resources.raycluster import input_hashes, template_record
 from ray_operator.resources.raycluster.cluster import Cluster
 from ray_operator.resources.raycluster.pod.template import pod_template
@@ -100,7 +99,7 @@ def _restart_cause(
 
 
 def _workers_remain(observed: Observed) -> bool:
-    return bool(observed.workers) or any(child.spec.replicas for child in observed.of_kind(kinds.DEPLOYMENT))
+    return bool(observed.workers) or any(child.spec.replicas for child in observed.deployments)
 
 
 def _old_head_remains(observed: Observed, epoch: int) -> bool:

@@ -1,6 +1,6 @@
 """Keeps spec.replicas, which `kubectl scale` writes, equal to the first worker group's replicas.
 
-An annotation holds the group's name and the last value that both had. Whichever differs from it was written last.
+An annotation holds the group's name and the last value that both had. If one now differs from it, that one was changed.
 """
 
 from msgspec.structs import replace

@@ -1,4 +1,4 @@
-"""Turns what a reconcile found into a RayCluster's status, and into Events for what is new in it."""
+"""Turns what a reconcile found into a RayCluster's status."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -9,23 +9,22 @@ from msgspec.structs import replace
 
 from ray_operator.api import labels
 from ray_operator.api.fields import UNBOUNDED
-from ray_operator.api.meta import Condition, find_condition, is_true
+from ray_operator.api.meta import Condition, is_true
 from ray_operator.api.raycluster import status
 from ray_operator.api.raycluster.groups import Group
-from ray_operator.api.raycluster.status import GroupStatus, HeadStatus, RayClusterStatus
-from ray_operator.kube import kinds
-from ray_operator.kube.events import Event
-from ray_operator.reconcile.raycluster import conditions as notices
-from ray_operator.reconcile.raycluster import readiness
-from ray_operator.reconcile.raycluster.causes import Cause, LatestWarning
-from ray_operator.reconcile.raycluster.conditions import condition
-from ray_operator.reconcile.raycluster.groups.deployment import GroupScaling
-from ray_operator.reconcile.raycluster.observe import Observed
+from ray_operator.api.raycluster.status import AuthStatus, GroupStatus, HeadStatus, RayClusterStatus
+from ray_operator.reconcile.core.cause import Cause
+from ray_operator.reconcile.core.conditions import condition, stamped
+from ray_operator.reconcile.raycluster import conditions, readiness
+from ray_operator.reconcile.raycluster.causes import LatestWarning
+from ray_operator.reconcile.raycluster.groups.shape import GroupShape
 from ray_operator.reconcile.raycluster.rollout import Rollout
-from ray_operator.resources.raycluster import auth, names
+from ray_operator.reconcile.raycluster.world import Observed, revision
+from ray_operator.resources.raycluster import names
 from ray_operator.resources.raycluster.cluster import Cluster
 from ray_operator.resources.raycluster.metadata import group_selector
-from ray_operator.resources.raycluster.pod import capacity, start_params
+from ray_operator.resources.raycluster.pod import capacity
+from ray_operator.resources.raycluster.running import Running
 
 
 @dataclass
@@ -65,7 +64,7 @@ def of_cluster(
     cluster: Cluster,
     observed: Observed,
     rollout: Rollout,
-    groups: list[GroupScaling],
+    groups: list[GroupShape],
     latest_warning: LatestWarning,
 ) -> Report:
     """`base` is the previous status, with what the head has reported since."""
@@ -84,7 +83,8 @@ def of_cluster(
     head_count = (cluster.spec.head_group_spec, int(not cluster.spec.suspended))
     totals = _totals([head_count, *((each.group, each.desired) for each in groups)])
     selector = group_selector(cluster.name, groups[0].group) if groups else {}
-    service = observed.child(kinds.SERVICE, names.head_service(cluster))
+    service = observed.service(names.head_service(cluster))
+    auth, dashboard_port = _access(base, cluster, observed, rollout)
     new = replace(
         _with_worker_counts(base, observed),
         desired_worker_replicas=sum(each.desired for each in groups),
@@ -97,23 +97,23 @@ def of_cluster(
         replicas=len(groups[0].active) if groups else 0,
         selector=",".join(f"{key}={value}" for key, value in selector.items()),
         endpoints={port.name: str(port.node_port or port.port) for port in service.spec.ports} if service else {},
-        head=_head(base.head, cluster, observed),
+        head=_head(base.head, cluster, observed, dashboard_port),
         worker_groups=[_group(each, rollout, found) for each, found in zip(groups, group_causes, strict=True)],
-        auth=base.auth if base.auth and rollout.now != rollout.final else auth.source(cluster),
+        auth=auth,
         restarted_at=rollout.now[labels.HEAD_GROUP].restarted_at,
     )
-    failure = readiness.most_telling([readiness.creation_failure(each.group.name, each.deployment) for each in groups])
+    failure = readiness.most_telling([each.creation_failure for each in groups])
     suspension = cause.reason if cause and cluster.spec.suspended else ""
-    conditions = [
+    found = [
         _head_pod_ready(observed, head_cause),
         condition(
             status.REPLICA_FAILURE, bool(failure), *((failure.reason, failure.message) if failure else ("NoFailure",))
         ),
         condition(status.SUSPENDING, suspension == "Suspending", status.SUSPENDING),
         condition(status.SUSPENDED, suspension == "Suspended", status.SUSPENDED),
-        *notices.about_spec(cluster, rollout, new.head),
+        *conditions.about_spec(cluster, rollout, new.head),
     ]
-    return Report(new, cause, conditions)
+    return Report(new, cause, found)
 
 
 def _suspension(cluster: Cluster, observed: Observed) -> Cause:
@@ -123,10 +123,21 @@ def _suspension(cluster: Cluster, observed: Observed) -> Cause:
     return Cause("Suspended", f"The cluster is suspended{why}: set spec.{switch} to false to resume it.", problem=False)
 
 
-def _head(reported: HeadStatus, cluster: Cluster, observed: Observed) -> HeadStatus:
-    pod, service = observed.head, observed.child(kinds.SERVICE, names.head_service(cluster))
+def _access(
+    base: RayClusterStatus, cluster: Cluster, observed: Observed, rollout: Rollout
+) -> tuple[AuthStatus, int | None]:
+    """The token and the dashboard's port of the head that runs. Every call to it uses these."""
+    record = observed.records.get(labels.HEAD_GROUP) or rollout.now[labels.HEAD_GROUP]
+    if base.auth and observed.head and revision(observed.head) != record.revision:  # it is yet to be replaced
+        return base.auth, base.head.dashboard_port
+    running = Running.of(record, cluster.name)
+    return running.auth, running.dashboard_port
+
+
+def _head(reported: HeadStatus, cluster: Cluster, observed: Observed, dashboard_port: int | None) -> HeadStatus:
+    pod, service = observed.head, observed.service(names.head_service(cluster))
     pod_ip = pod.status.pod_ip if pod else ""
-    serve_service = observed.child(kinds.SERVICE, names.serve_service(cluster.name))
+    serve_service = observed.service(names.serve_service(cluster.name))
     return replace(
         reported,
         pod_name=pod.name if pod else "",
@@ -134,18 +145,18 @@ def _head(reported: HeadStatus, cluster: Cluster, observed: Observed) -> HeadSta
         service_name=names.head_service(cluster),
         service_ip=service.spec.cluster_ip if service and service.spec.cluster_ip != "None" else pod_ip,
         serve_service_name=serve_service.name if serve_service else "",
-        dashboard_port=start_params.dashboard_port(start_params.read(cluster.spec.head_group_spec)),
+        dashboard_port=dashboard_port,
     )
 
 
-def _group(scaling: GroupScaling, rollout: Rollout, cause: Cause | None) -> GroupStatus:
+def _group(shape: GroupShape, rollout: Rollout, cause: Cause | None) -> GroupStatus:
     return GroupStatus(
-        group_name=scaling.group.name,
-        deployment_name=scaling.deployment.name if scaling.deployment else "",
-        desired_replicas=scaling.desired,
-        ready_replicas=sum(pod.ready for pod in scaling.pods),
-        updated_replicas=sum(pod.ready for pod in readiness.updated(scaling, rollout)),
-        draining_replicas=sum(pod.terminating for pod in scaling.pods),
+        group_name=shape.group.name,
+        deployment_name=shape.workload_name,
+        desired_replicas=shape.desired,
+        ready_replicas=shape.ready_replicas(shape.pods),
+        updated_replicas=shape.ready_replicas(readiness.updated(shape, rollout)),
+        draining_replicas=sum(pod.terminating for pod in shape.pods),
         reason=cause.reason if cause else "",
         message=cause.message if cause else "",
     )
@@ -180,7 +191,7 @@ def _state(cause: Cause | None) -> str:
 def conclude(report: Report, previous: RayClusterStatus, generation: int, now: datetime) -> RayClusterStatus:
     """Adds Ready, the state and the times. The result equals `previous` if nothing changed."""
     cause, state = report.cause, _state(report.cause)
-    worries = " ".join(each.message for each in report.conditions if (each.type, each.reason) in notices.WORRYING)
+    worries = " ".join(each.message for each in report.conditions if (each.type, each.reason) in conditions.WORRYING)
     message = cause.message if cause else worries
     provisioned = cause is None or (is_true(previous.conditions, status.PROVISIONED) and state != "suspended")
     ours = [
@@ -191,12 +202,12 @@ def conclude(report: Report, previous: RayClusterStatus, generation: int, now: d
             "AllPodRunningAndReadyFirstTime" if provisioned else "RayClusterPodsProvisioning",
         ),
     ]
-    conditions = ours + [each for each in report.conditions if each.type != status.PROVISIONED]
+    found = ours + [each for each in report.conditions if each.type != status.PROVISIONED]
     new = replace(
         report.status,
         state=state,
         reason=message,
-        conditions=[stamped(each, previous.conditions, generation, now) for each in conditions],
+        conditions=[stamped(each, previous.conditions, generation, now) for each in found],
         observed_generation=generation,
         state_transition_times=previous.state_transition_times | ({} if state == previous.state else {state: now}),
     )
@@ -209,24 +220,3 @@ def is_mere_progress(new: RayClusterStatus, previous: RayClusterStatus) -> bool:
     rest = replace(new, **{name: getattr(previous, name) for name in tally})
     rest.head = replace(new.head, pod_name=previous.head.pod_name)
     return new.state != "ready" and rest == previous
-
-
-def stamped(new: Condition, previous: list[Condition], generation: int, now: datetime) -> Condition:
-    old = find_condition(previous, new.type)
-    since = old.last_transition_time if old and old.status == new.status else now
-    return replace(new, last_transition_time=since, observed_generation=generation)
-
-
-def news(new: RayClusterStatus, previous: RayClusterStatus) -> list[Event]:
-    events = []
-    for each in new.conditions:
-        old = find_condition(previous.conditions, each.type)
-        if old and (old.reason, old.message) == (each.reason, each.message):
-            continue
-        if each.type == status.READY and new.state in ("ready", "suspended", "unhealthy", "invalid"):
-            warning = new.state in ("unhealthy", "invalid")
-            if warning or new.state != previous.state:
-                events.append(Event(each.reason, each.message, warning, "" if warning else str(new.last_update_time)))
-        elif (each.type, each.reason) in notices.WORRYING:
-            events.append(Event(each.reason, each.message, warning=True))
-    return events

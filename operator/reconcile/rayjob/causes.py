@@ -3,9 +3,9 @@
 from ray_operator.api.meta import find_condition
 from ray_operator.api.raycluster.status import DASHBOARD_AVAILABLE, READY
 from ray_operator.api.rayjob.status import RayJobStatus
-from ray_operator.kube.questions import Answer
-from ray_operator.reconcile.raycluster.causes import Cause, quote
-from ray_operator.reconcile.rayjob.observe import Seen
+from ray_operator.reconcile.core.cause import Cause, quote
+from ray_operator.reconcile.core.questions import Answer
+from ray_operator.reconcile.rayjob.world import Observed
 from ray_operator.resources.rayjob.job import Job
 from ray_operator.runtime.dashboard import DashboardError
 from ray_operator.runtime.jobs import JobRecord, Rejected, StateLost
@@ -22,7 +22,7 @@ def is_anothers(job: Job, status: RayJobStatus, record: JobRecord) -> bool:
     return job.operator_submits and not status.job_status and record.mark != job.mark(status.attempt.number)
 
 
-def failure(job: Job, status: RayJobStatus, seen: Seen, heard: Heard) -> Cause | None:
+def failure(job: Job, status: RayJobStatus, seen: Observed, heard: Heard) -> Cause | None:
     """Of an attempt that was cleared for submission."""
     cluster = f"RayCluster {status.ray_cluster_name}"
     if heard and heard.value:
@@ -64,7 +64,7 @@ def _of_record(record: JobRecord, *, head_restarted: bool) -> Cause | None:
     return Cause(APP_FAILED, f"Ray could not run the job: {words}")
 
 
-def of_cluster(name: str, seen: Seen) -> Cause:
+def of_cluster(name: str, seen: Observed) -> Cause:
     """Why it takes no job, or its head can't be asked."""
     if seen.cluster is None:
         return Cause("ClusterNotFound", f"RayCluster {name} does not exist: create it, in the job's namespace.")
@@ -76,7 +76,7 @@ def of_cluster(name: str, seen: Seen) -> Cause:
     return Cause(told.reason, f"RayCluster {name} is not ready. {told.message}", problem)
 
 
-def hold_up(job: Job, status: RayJobStatus, seen: Seen, heard: Heard) -> Cause | None:
+def hold_up(job: Job, status: RayJobStatus, seen: Observed, heard: Heard) -> Cause | None:
     """Of an attempt that was cleared for submission, and has not ended."""
     if not seen.head_container:
         return of_cluster(status.ray_cluster_name, seen)

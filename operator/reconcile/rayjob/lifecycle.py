@@ -14,10 +14,10 @@ from msgspec.structs import replace
 
 from ray_operator.api.rayjob import status as phases
 from ray_operator.api.rayjob.status import Attempt, RayJobInfo, RayJobStatus
-from ray_operator.reconcile.raycluster.causes import Cause
+from ray_operator.reconcile.core.cause import Cause, listed
 from ray_operator.reconcile.rayjob import causes
 from ray_operator.reconcile.rayjob.causes import Heard
-from ray_operator.reconcile.rayjob.observe import Seen
+from ray_operator.reconcile.rayjob.world import Observed
 from ray_operator.resources.rayjob.job import Job
 from ray_operator.runtime.jobs import JobRecord
 
@@ -28,7 +28,7 @@ SUBMISSION_IN_FLIGHT = timedelta(seconds=30)  # a submission that was given up o
 class Facts:
     job: Job
     problems: list[str]
-    seen: Seen
+    seen: Observed
     heard: Heard
     obstacle: Cause | None  # why a child could not be made
     now: datetime
@@ -72,7 +72,7 @@ def _begin(status: RayJobStatus, facts: Facts) -> RayJobStatus:
     job, number = facts.job, status.attempt.number + 1
     idle = RayJobStatus(attempt=Attempt(number=status.attempt.number), succeeded=0, failed=status.failed or 0)
     if facts.problems:
-        cause = Cause(phases.VALIDATION_FAILED, "; ".join(facts.problems[:5])[:2000] + ".")
+        cause = Cause(phases.VALIDATION_FAILED, listed(facts.problems))
         return _enter(idle, phases.VALIDATION_FAILED, cause)
     if job.spec.suspend:
         return _enter(idle, phases.SUSPENDED, Cause(phases.SUSPENDED, "Set spec.suspend to false to start the job."))

@@ -9,9 +9,8 @@ from ray_operator.api.model import Json
 from ray_operator.api.rayjob import status as phases
 from ray_operator.api.rayjob.status import RayJobStatus
 from ray_operator.kube.events import Event
-from ray_operator.reconcile.raycluster.conditions import condition
-from ray_operator.reconcile.raycluster.status import stamped
-from ray_operator.reconcile.rayjob.observe import Seen
+from ray_operator.reconcile.core.conditions import condition, stamped
+from ray_operator.reconcile.rayjob.world import Observed
 
 _CONDITIONS = {
     phases.COMPLETE: [phases.COMPLETE],
@@ -20,7 +19,7 @@ _CONDITIONS = {
 }
 
 
-def conclude(new: RayJobStatus, previous: RayJobStatus, seen: Seen, generation: int, now: datetime) -> RayJobStatus:
+def conclude(new: RayJobStatus, previous: RayJobStatus, seen: Observed, generation: int, now: datetime) -> RayJobStatus:
     phase = new.job_deployment_status
     conditions = [
         condition(kind, True, new.reason or phase, new.message) if phase in members else condition(kind, False, phase)

@@ -25,7 +25,7 @@ class TemplateRecord(Record):
     packed_template: str
 
     def template(self) -> Json:
-        template: Json = msgspec.json.decode(zlib.decompress(base64.b64decode(self.packed_template)))
+        template = unpack(self.packed_template)
         template["metadata"]["annotations"] |= {labels.REVISION: self.revision, labels.EPOCH: str(self.epoch)}
         return template
 
@@ -37,6 +37,10 @@ def pack(template: Json, epoch: int) -> tuple[str, str]:
     """The template's revision, and its packed form."""
     packed = base64.b64encode(zlib.compress(msgspec.json.encode(template, order="sorted"))).decode()
     return digest([template, epoch]), packed
+
+
+def unpack(packed: str) -> Json:
+    return msgspec.json.decode(zlib.decompress(base64.b64decode(packed)), type=Json)
 
 
 def read(annotations: dict[str, str]) -> TemplateRecord | None:

@@ -1,30 +1,41 @@
-"""Decides how many workers a group's Deployment runs, and which pods go.
+"""A group that is one Deployment: how many workers it runs, and which pods go.
 
 A ReplicaSet picks its own victims: unscheduled, Pending and unready pods first, then the lowest deletion cost.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from datetime import datetime, timedelta
+from functools import cached_property, partial
 
 from ray_operator.api import labels
+from ray_operator.api.model import Json
 from ray_operator.api.raycluster.groups import WorkerGroup
-from ray_operator.kube.objects import Child, Pod
-from ray_operator.reconcile.raycluster.groups.rollout_speed import GroupPacing
-from ray_operator.reconcile.raycluster.observe import mixed
-from ray_operator.resources.raycluster import deployment
+from ray_operator.kube import kinds
+from ray_operator.kube.children import Workload
+from ray_operator.kube.events import Event
+from ray_operator.kube.objects import Pod
+from ray_operator.reconcile.core.cause import Cause
+from ray_operator.reconcile.core.plan import Deletion, Edit, Patch
+from ray_operator.reconcile.raycluster import causes
+from ray_operator.reconcile.raycluster.groups.rollout_speed import RolloutSpeed
+from ray_operator.reconcile.raycluster.groups.shape import Children, IsTaken
+from ray_operator.reconcile.raycluster.rollout import Rollout
+from ray_operator.reconcile.raycluster.world import mixed
+from ray_operator.resources.raycluster import deployment, names
 from ray_operator.resources.raycluster.cluster import Cluster
 from ray_operator.resources.raycluster.deployment import Pace
 from ray_operator.resources.raycluster.template_record import TemplateRecord
 from ray_operator.runtime.head import Load
 
 NAMED_COST = -1000
+_QUOTA_RETRY_SECONDS = (10, 20, 40, 80, 160, 320, 640)
 
 
 @dataclass
-class GroupScaling:
+class DeploymentGroup:
     cluster: Cluster
     group: WorkerGroup
-    deployment: Child | None
+    deployment: Workload | None
     pods: list[Pod]
     record: TemplateRecord
     stopped: bool
@@ -87,22 +98,75 @@ class GroupScaling:
         return [] if settled and replica_set_will_choose else self.named
 
     @cached_property
-    def _pacing(self) -> GroupPacing | None:
+    def _speed(self) -> RolloutSpeed | None:
         if not self.deployment:
             return None
-        return GroupPacing(self.cluster, self.group, self.deployment, self.active, self.record.revision, self.replicas)
+        return RolloutSpeed(self.cluster, self.group, self.deployment, self.active, self.record.revision, self.replicas)
 
     @property
     def no_room_to_surge(self) -> bool:
-        return self._pacing is not None and self._pacing.no_room_to_surge
+        return self._speed is not None and self._speed.no_room_to_surge
 
     @property
     def swap_is_due(self) -> bool:
-        return self._pacing is not None and self._pacing.swap_is_due
+        return self._speed is not None and self._speed.swap_is_due
 
     @property
     def pace(self) -> Pace:
-        return self._pacing.pace if self._pacing else deployment.pace(self.cluster, self.group)
+        return self._speed.pace if self._speed else deployment.pace(self.cluster, self.group)
+
+    def ready_replicas(self, pods: list[Pod]) -> int:
+        return sum(pod.ready for pod in pods)
+
+    @property
+    def workload_name(self) -> str:
+        return self.deployment.name if self.deployment else ""
+
+    @property
+    def creation_failure(self) -> Cause | None:
+        failure = self.deployment.replica_failure if self.deployment else None
+        return (
+            causes.of_failed_creation(self.group.name, failure.message)
+            if failure and failure.status == "True"
+            else None
+        )
+
+    def removals(self, loads: dict[str, Load] | None) -> list[Edit]:
+        """The ReplicaSet must have seen all this by the time that its count drops."""
+        costs = [
+            Patch(kinds.POD, pod.name, {"metadata": {"annotations": {labels.DELETION_COST: str(cost)}}})
+            for pod, cost in self.costs(loads)
+        ]
+        return [*costs, *(Deletion.of(kinds.POD, pod) for pod in self.to_delete)]
+
+    def add_children(self, children: Children, rollout: Rollout, is_taken: IsTaken, now: datetime) -> str:
+        cluster, group, no_room = self.cluster, self.group, self.no_room_to_surge
+        name = self.workload_name or names.group(
+            cluster.name, group.name, plain_is_taken=is_taken(kinds.DEPLOYMENT, names.group(cluster.name, group.name))
+        )
+        build = partial(deployment.deployment, cluster, group, name, replicas=self.replicas, rollout=self.pace)
+        manifest = build(self.record, no_room_to_surge=no_room)
+        _retry_quota(children, manifest, self.deployment, now)
+        children.manifests.append(manifest)
+        if (final := rollout.final[group.name]) != self.record:
+            children.upcoming.append(build(final))
+        if no_room:
+            message = (
+                f"Group {group.name} has no room for an extra pod, so old workers now leave before new ones start."
+            )
+            children.events.append(Event("NoRoomToSurge", message, occasion=self.record.revision))
+        return name
+
+
+def _retry_quota(children: Children, manifest: Json, live: Workload | None, now: datetime) -> None:
+    """A ReplicaSet that a quota refused backs off for up to 17 minutes, but tries at once if its annotations change."""
+    failure = live.replica_failure if live else None
+    if not failure or not failure.last_transition_time or "exceeded quota" not in failure.message:
+        return
+    moments = [failure.last_transition_time + timedelta(seconds=seconds) for seconds in _QUOTA_RETRY_SECONDS]
+    children.review_at += [moment for moment in moments if moment > now][:1]
+    if passed := [moment for moment in moments if moment <= now]:
+        manifest["metadata"]["annotations"][labels.QUOTA_RETRY] = passed[-1].isoformat()  # the Deployment hands it on
 
 
 def _has_joined(pod: Pod) -> bool:

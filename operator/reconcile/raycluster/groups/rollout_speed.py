@@ -13,8 +13,9 @@ from functools import cached_property
 from ray_operator.api import labels
 from ray_operator.api.meta import find_condition
 from ray_operator.api.raycluster.groups import WorkerGroup
-from ray_operator.kube.objects import Child, Pod
-from ray_operator.reconcile.raycluster.observe import mixed, revision
+from ray_operator.kube.children import Workload
+from ray_operator.kube.objects import Pod
+from ray_operator.reconcile.raycluster.world import mixed, revision
 from ray_operator.resources.raycluster import autoscaler, deployment
 from ray_operator.resources.raycluster.cluster import Cluster
 from ray_operator.resources.raycluster.deployment import Pace
@@ -25,10 +26,10 @@ _FREED_BY_A_LEAVING_POD = ("Insufficient", "Too many pods", "free ports", "anti-
 
 
 @dataclass
-class GroupPacing:
+class RolloutSpeed:
     cluster: Cluster
     group: WorkerGroup
-    live: Child
+    live: Workload
     active: list[Pod]
     revision: str  # with `replicas`, what is about to be written
     replicas: int
@@ -102,7 +103,7 @@ class GroupPacing:
         return Pace(surplus, pace.max_unavailable, paused=True) if too_many else pace
 
 
-def _pace_of(live: Child) -> Pace | None:
+def _pace_of(live: Workload) -> Pace | None:
     limits = live.spec.strategy.rolling_update if live.spec.strategy else None
     return Pace(limits.max_surge, limits.max_unavailable, live.spec.paused) if limits else None
 
@@ -116,7 +117,7 @@ def _waits_for_room(pod: Pod) -> bool:
     return not hopeless and any(words in scheduled.message for words in _FREED_BY_A_LEAVING_POD)
 
 
-def _waits_for_quota(child: Child) -> bool:
+def _waits_for_quota(child: Workload) -> bool:
     """Whether the quota is merely used up, and not too small for even one new pod."""
     failure = child.replica_failure
     found = failure and re.search(r"exceeded quota: .*requested: (\S+), used: \S+, limited: (\S+)", failure.message)

@@ -3,7 +3,8 @@
 import msgspec
 import pytest
 
-from ray_operator.kube.objects import Child
+from ray_operator.kube.children import Claim
+from ray_operator.reconcile.core.cause import quote
 from ray_operator.reconcile.raycluster import causes
 from ray_operator.runtime.redis_store import Address, NotChecked, RedisProblem
 from tests.support import ray_cluster
@@ -16,7 +17,7 @@ def test_no_default_storage_class():
     words = "0/1 nodes are available: pod has unbound immediate PersistentVolumeClaims."
     pod = pod_of(HEAD, "c-head-0", conditions=[{"type": "PodScheduled", "status": "False", "message": words}])
     pod.spec.node_name = ""
-    claim = msgspec.convert({"metadata": {"name": "c-gcs-pvc"}, "status": {"phase": "Pending"}}, Child)
+    claim = msgspec.convert({"metadata": {"name": "c-gcs-pvc"}, "status": {"phase": "Pending"}}, Claim)
     assert causes.of_pod(pod, lambda _: "", claim=claim).message == (
         "Head pod c-head-0 waits for volume c-gcs-pvc, and there is no default StorageClass: mark one as the "
         "default, or in gcsFaultToleranceOptions.storage set storageClassName, or enabled: false."
@@ -55,7 +56,7 @@ def test_a_crash_is_explained_by_rays_fatal_line():
 
 def test_a_quoted_log_loses_its_escapes_and_passwords():
     log = "\x1b[31mError: ['gcs', '--redis_password=hunter2'] failed\x1b[0m\x07\n"
-    assert causes.quote(log) == "Error: ['gcs', '--redis_password=*** failed"
+    assert quote(log) == "Error: ['gcs', '--redis_password=*** failed"
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,12 @@ import pytest
 
 from ray_operator.api.meta import Condition
 from ray_operator.reconcile.raycluster import scale_subresource
+from ray_operator.reconcile.raycluster.decide import shapes
 from ray_operator.resources.raycluster.deployment import Pace
 from ray_operator.runtime.head import Load, demands_in
 from tests.support import ray_cluster
 from tests.support.mistakes import AUTOSCALED, GROUP, RAY, with_fields
-from tests.support.models import as_cluster, manifests, plan, pod_of, running, scalings
+from tests.support.models import as_cluster, manifests, plan, pod_of, running
 
 PODS = [f"c-workers-{index}" for index in range(3)]
 
@@ -41,7 +42,7 @@ def scaling(before, edit, change=lambda observed, new_deployment: None):
     manifest = with_fields(ray_cluster("c", workers=3), before)
     observed, cluster = running(as_cluster(manifest)), as_cluster(with_fields(manifest, edit))
     change(observed, manifests(cluster)[-1])
-    (found,) = scalings(cluster, observed, plan(cluster, observed))
+    (found,) = shapes(cluster, observed, plan(cluster, observed))
     return found
 
 

@@ -11,9 +11,9 @@ from ray_operator.api.meta import Metadata
 from ray_operator.api.raycluster.status import AuthStatus
 from ray_operator.api.rayjob.status import Attempt, RayJobStatus
 from ray_operator.kube.objects import CustomResource
-from ray_operator.kube.questions import Answer
+from ray_operator.reconcile.core.questions import Answer
 from ray_operator.reconcile.rayjob import cleanup, lifecycle
-from ray_operator.reconcile.rayjob.observe import Seen
+from ray_operator.reconcile.rayjob.world import Observed
 from ray_operator.resources.containers import literal
 from ray_operator.resources.rayjob import validation
 from ray_operator.resources.rayjob.cluster import own_cluster
@@ -87,7 +87,7 @@ def test_a_chosen_id_is_used_again_only_on_a_new_cluster():
 def advance(heard, *, phase="Running", job_status="RUNNING", seconds=1, cluster=True, **fields):
     attempt = Attempt(number=1, start_time=START, submit_time=START, live=True)
     status = RayJobStatus(job_deployment_status=phase, job_status=job_status, start_time=START, attempt=attempt)
-    seen = Seen(cluster=CustomResource(metadata=Metadata(name="shared")) if cluster else None)
+    seen = Observed(cluster=CustomResource(metadata=Metadata(name="shared")) if cluster else None)
     now = START + timedelta(seconds=seconds)
     return lifecycle.advance(status, lifecycle.Facts(job(on="shared", **fields), [], seen, heard, None, now))
 

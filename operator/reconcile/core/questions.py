@@ -3,12 +3,14 @@
 import asyncio
 import math
 import time
-from collections.abc import Awaitable, Callable, Hashable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from ray_operator.kube.queue import WorkQueue
 from ray_operator.kube.store import Key
+from ray_operator.reconcile.core.context import Context
 
 T = TypeVar("T")
 
@@ -19,8 +21,25 @@ class Answer(Generic[T]):
     error: Exception | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class Question(Generic[T]):
+    """It stays open for as long as each plan asks it again. An answer queues the object.
+
+    A new `about` starts the topic afresh. An answer is renewed after `refresh` seconds, and a failure after `retry`.
+    """
+
+    topic: str
+    about: Hashable
+    call: Callable[[Context], Awaitable[T]] = field(compare=False, repr=False)
+    refresh: float = math.inf
+    retry: float = math.inf
+
+
+Answers = Mapping[tuple[str, Hashable], Answer[Any]]  # by topic and `about`
+
+
 @dataclass(slots=True)
-class _Question:
+class _Pending:
     about: Hashable
     task: asyncio.Task[None] | None = None
     answer: Answer[Any] | None = None
@@ -30,7 +49,18 @@ class _Question:
 class Questions:
     def __init__(self, queue: WorkQueue) -> None:
         self._queue = queue
-        self._open: dict[Key, dict[str, _Question]] = {}
+        self._open: dict[Key, dict[str, _Pending]] = {}
+
+    def answers(self, key: Key) -> Answers:
+        return {(topic, each.about): each.answer for topic, each in self._open.get(key, {}).items() if each.answer}
+
+    def ask_only(self, key: Key, questions: list[Question[Any]], context: Context) -> None:
+        """Drops every other question of this object."""
+        by_topic = {question.topic: question for question in questions}
+        for topic in self._open.get(key, {}).keys() - by_topic.keys():
+            self.forget(key, topic)
+        for each in by_topic.values():
+            self.ask(key, each.topic, each.about, partial(each.call, context), refresh=each.refresh, retry=each.retry)
 
     def ask(
         self,
@@ -42,15 +72,11 @@ class Questions:
         refresh: float = math.inf,
         retry: float = math.inf,
     ) -> Answer[T] | None:
-        """The latest answer, or None before the first. Each answer queues `key`.
-
-        A new `about` starts the topic afresh. An answer is renewed after `refresh` seconds and a failure after
-        `retry` seconds, for as long as reconciles keep asking.
-        """
+        """The latest answer, or None before the first."""
         question = self._open.get(key, {}).get(topic)
         if question is None or question.about != about:
             self.forget(key, topic)
-            question = self._open.setdefault(key, {})[topic] = _Question(about)
+            question = self._open.setdefault(key, {})[topic] = _Pending(about)
         if question.task is None:
             lifetime = 0 if question.answer is None else retry if question.answer.error else refresh
             remaining = question.answered_at + lifetime - time.monotonic()
@@ -69,7 +95,7 @@ class Questions:
         if not topics:
             self._open.pop(key, None)
 
-    async def _find_out(self, key: Key, question: _Question, call: Callable[[], Awaitable[Any]]) -> None:
+    async def _find_out(self, key: Key, question: _Pending, call: Callable[[], Awaitable[Any]]) -> None:
         try:
             question.answer = Answer(value=await call())
         except Exception as error:

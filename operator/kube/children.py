@@ -1,0 +1,116 @@
+"""The few fields that we cache of each kind of object that we write."""
+
+import msgspec
+from msgspec import field
+
+from ray_operator.api import labels
+from ray_operator.api.digest import digest
+from ray_operator.api.meta import Condition, Metadata, find_condition
+from ray_operator.api.model import Record
+from ray_operator.kube.objects import Cached
+
+
+class _ManagedFields(Record):
+    manager: str = ""
+    operation: str = ""
+    fields_v1: msgspec.Raw = msgspec.Raw(b"{}")
+
+
+class ChildMetadata(Metadata, kw_only=True):
+    managed_fields: list[_ManagedFields] = []
+    our_fields: str = ""  # a hash of the fields that we own: whoever edits or removes one takes it from this set
+
+    def __post_init__(self) -> None:
+        for entry in self.managed_fields:
+            if entry.manager == labels.OPERATOR and entry.operation == "Apply":
+                self.our_fields = digest(msgspec.json.decode(entry.fields_v1))
+        self.managed_fields = []
+
+
+class Child(Cached, kw_only=True):
+    """Of most kinds, only the metadata is needed."""
+
+    metadata: ChildMetadata
+
+
+class Secret(Child, kw_only=True):
+    data: dict[str, bytes] = {}
+
+
+class ServicePort(Record):
+    port: int
+    name: str = ""
+    node_port: int | None = None
+
+
+class _ServiceSpec(Record):
+    cluster_ip: str = field(default="", name="clusterIP")
+    ports: list[ServicePort] = []
+
+
+class Service(Child, kw_only=True):
+    spec: _ServiceSpec = field(default_factory=_ServiceSpec)
+
+
+class _ClaimSpec(Record):
+    storage_class_name: str | None = None
+
+
+class _ClaimStatus(Record):
+    phase: str = ""
+
+
+class Claim(Child, kw_only=True):
+    spec: _ClaimSpec = field(default_factory=_ClaimSpec)
+    status: _ClaimStatus = field(default_factory=_ClaimStatus)
+
+
+class _JobStatus(Record):
+    conditions: list[Condition] | None = None
+
+
+class BatchJob(Child, kw_only=True):
+    status: _JobStatus = field(default_factory=_JobStatus)
+
+
+class _RollingUpdate(Record):
+    max_surge: int | str = 0
+    max_unavailable: int | str = 0
+
+
+class _Strategy(Record):
+    rolling_update: _RollingUpdate | None = None
+
+
+class _WorkloadSpec(Record):
+    replicas: int = 0
+    strategy: _Strategy | None = None
+    paused: bool = False
+    service_name: str = ""
+
+
+class _WorkloadStatus(Record):
+    observed_generation: int = 0
+    available_replicas: int = 0
+    unavailable_replicas: int = 0
+    conditions: list[Condition] | None = None
+
+
+class Workload(Child, kw_only=True):
+    """A Deployment or a StatefulSet."""
+
+    spec: _WorkloadSpec = field(default_factory=_WorkloadSpec)
+    status: _WorkloadStatus = field(default_factory=_WorkloadStatus)
+
+    @property
+    def replica_failure(self) -> Condition | None:
+        return find_condition(self.status.conditions or [], "ReplicaFailure")
+
+    @property
+    def planned_replicas(self) -> int:
+        """What a Deployment's ReplicaSets ask for in all, whether or not the pods exist."""
+        return self.status.available_replicas + self.status.unavailable_replicas
+
+    @property
+    def seen_by_controller(self) -> bool:
+        return self.status.observed_generation >= self.metadata.generation

@@ -1,0 +1,41 @@
+"""The way to a cluster's running head, for every kind that has questions for one."""
+
+from collections.abc import Awaitable, Callable, Hashable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from ray_operator.api.raycluster.status import AuthStatus
+from ray_operator.kube.objects import Pod
+from ray_operator.reconcile.core.context import Context
+from ray_operator.reconcile.core.questions import Question
+from ray_operator.runtime.dashboard import Dashboard
+
+T = TypeVar("T")
+
+
+def ready_container(pod: Pod | None) -> str:
+    """The ID of a pod's Ray container, if it is ready."""
+    container = pod.ray_container if pod and pod.active else None
+    return container.container_id if container and container.ready else ""
+
+
+@dataclass(frozen=True)
+class Head:
+    pod: Pod
+    port: int
+    auth: AuthStatus
+
+    @classmethod
+    def of(cls, pod: Pod | None, port: int | None, auth: AuthStatus | None) -> "Head | None":
+        """None unless it is ready, and has a dashboard."""
+        return cls(pod, port, auth) if pod and port and auth and ready_container(pod) else None
+
+    def question(
+        self, topic: str, about: Hashable, call: Callable[[Dashboard], Awaitable[T]], timeout: float, **timing: float
+    ) -> Question[T]:
+        """A head that has restarted is asked afresh. `timeout` is for each request."""
+
+        async def ask(context: Context) -> T:
+            return await call(await context.dashboard(self.pod, self.port, self.auth, timeout))
+
+        return Question(topic, (ready_container(self.pod), self.port, about), ask, **timing)

@@ -1,0 +1,95 @@
+"""What `decide` returns, and what it is told of earlier reconciles."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, TypeVar
+
+from ray_operator.api.model import Json, Record
+from ray_operator.kube.events import Event
+from ray_operator.kube.kinds import Kind
+from ray_operator.kube.objects import Cached
+from ray_operator.reconcile.core.cause import Cause
+from ray_operator.reconcile.core.questions import Answer, Answers, Question
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Patch:
+    """A list is a JSON patch, and a dict a merge patch. An object that is gone counts as patched."""
+
+    kind: Kind
+    name: str
+    patch: Json | list[Json]
+
+
+@dataclass(frozen=True)
+class Annotation:
+    """For objects that no cache has."""
+
+    kind: Kind
+    selector: str
+    key: str
+    value: str
+
+
+@dataclass(frozen=True)
+class Deletion:
+    kind: Kind
+    name: str
+    uid: str
+
+    @classmethod
+    def of(cls, kind: Kind, item: Cached) -> "Deletion":
+        return cls(kind, item.name, item.metadata.uid)
+
+
+Edit = Patch | Annotation | Deletion
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How the writes of this reconcile's first plan went."""
+
+    refusal: Cause | None = None
+
+
+@dataclass(frozen=True)
+class Recall:
+    answers: Answers = field(default_factory=dict)
+    notes: Any = None  # the last plan's
+    outcome: Outcome | None = None
+
+    @property
+    def refusal(self) -> Cause | None:
+        return self.outcome.refusal if self.outcome else None
+
+
+@dataclass
+class Plan:
+    """The fields are carried out from top to bottom.
+
+    If that wrote or was refused anything, `decide` is called once more, with the Outcome and fresh observations.
+    Only the part of that plan from `questions` on is used, so that a status describes the world after the writes.
+    """
+
+    finalizers: dict[str, bool] = field(default_factory=dict)  # whether to hold each; one is let go last of all
+    upcoming: list[Json] = field(default_factory=list)  # only dry-run, so that no pod goes for an edit that will fail
+    edits: list[Edit] = field(default_factory=list)  # made once all `children` have passed their dry run
+    children: list[Json] = field(default_factory=list)  # kept equal to these manifests
+    creations: list[Json] = field(default_factory=list)  # made once, and never compared
+    deletions: list[Deletion] = field(default_factory=list)
+    announcements: list[Event] = field(default_factory=list)  # recorded if all that succeeded, and changed something
+    own_patch: list[Json] = field(default_factory=list)  # of the object itself; it fails if anyone wrote meanwhile
+
+    questions: list[Question[Any]] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    status: Record | None = None  # written if it differs
+    status_may_wait: float = 0  # seconds, to gather changes of little interest into one write
+    review_at: list[datetime] = field(default_factory=list)
+    notes: Any = None  # kept in memory. They may save work or improve a repair, but a restart loses them.
+
+    def ask(self, question: Question[T], answers: Answers) -> Answer[T] | None:
+        """Returns the latest answer, or None before the first."""
+        self.questions.append(question)
+        return answers.get((question.topic, question.about))

@@ -1,0 +1,148 @@
+"""One reconcile of one object, of any kind: load, observe, decide, apply. It never waits, nor asks what changed."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from ray_operator.api.digest import digest
+from ray_operator.api.model import Json, SpecError
+from ray_operator.kube import events
+from ray_operator.kube.events import Event
+from ray_operator.kube.objects import CustomResource
+from ray_operator.kube.queue import WorkQueue
+from ray_operator.reconcile.core.context import Context
+from ray_operator.reconcile.core.load import Loaded, load
+from ray_operator.reconcile.core.plan import Outcome, Plan, Recall
+from ray_operator.reconcile.core.questions import Questions
+from ray_operator.reconcile.core.refusals import Refused
+from ray_operator.reconcile.core.registration import Registration
+from ray_operator.reconcile.core.writer import Gone, Writer
+
+RETRY_REFUSED_SECONDS = 3
+
+
+@dataclass(slots=True)
+class Memory:
+    """What saves work or improves a repair. A reconcile is correct without it."""
+
+    uid: str
+    validated: str = ""  # a hash of what `problems` were found in
+    problems: tuple[str, ...] = ()
+    dry_run: str = ""
+    status_due: float = 0
+    events: tuple[Event, ...] = ()  # still to record
+    notes: Any = None
+
+
+class Reconcile:
+    def __init__(
+        self,
+        context: Context,
+        registration: Registration[Any, Any, Any],
+        queue: WorkQueue,
+        questions: Questions,
+        memory: Memory,
+        resource: CustomResource,
+    ) -> None:
+        self._context = context
+        self._registration = registration
+        self._queue = queue
+        self._questions = questions
+        self._memory = memory
+        self._resource = resource
+        self._store = context.resources(registration.kind)
+        self._key = resource.metadata.namespace, resource.name
+        self.loaded = self._load()
+
+    async def run(self) -> None:
+        plan = self._decide(None)
+        if any(plan.finalizers.values()):
+            await self._settle_finalizers(plan)
+        try:
+            outcome = await self._write(plan)
+        except Gone:
+            return self._store.deleted(self._resource)
+        if plan.own_patch:
+            await self._patch_self(plan.own_patch)
+            self.loaded, outcome = self._load(), outcome or Outcome()
+        report = self._decide(outcome) if outcome else plan
+        self._questions.ask_only(self._key, report.questions, self._context)
+        await self._record(report.events)
+        await self._write_status(report)
+        await self._settle_finalizers(plan)
+
+    def _load(self) -> Loaded[Any, Any]:
+        registration, memory, resource = self._registration, self._memory, self._resource
+        loaded = load(resource, registration.spec, registration.status)
+        if loaded.problems:
+            return loaded
+        checked = digest([resource.spec, resource.metadata.labels, resource.metadata.annotations])
+        if checked != memory.validated:
+            try:
+                memory.problems = tuple(registration.validate(self._context, loaded))
+            except SpecError as error:
+                memory.problems = (str(error),)
+            memory.validated = checked
+        return replace(loaded, problems=list(memory.problems))
+
+    def _decide(self, outcome: Outcome | None) -> Plan:
+        recall = Recall(self._questions.answers(self._key), self._memory.notes, outcome)
+        world, now = self._registration.observe(self._context, self.loaded, recall), datetime.now(UTC)
+        plan = self._registration.decide(self.loaded, world, now)
+        self._memory.notes = plan.notes
+        with suppress(ValueError):  # none is in the future
+            self._queue.add_after(self._key, (min(each for each in plan.review_at if each > now) - now).total_seconds())
+        return plan
+
+    async def _write(self, plan: Plan) -> Outcome | None:
+        """None if there was nothing to write."""
+        writer = Writer(self._context, self._registration, self._resource.metadata, self._memory.dry_run)
+        try:
+            wrote = await writer.carry_out(plan)
+        except Refused as refusal:
+            if refusal.may_pass:
+                self._queue.add_after(self._key, RETRY_REFUSED_SECONDS)
+            return Outcome(refusal.cause)
+        self._memory.dry_run = writer.checked
+        if not wrote:
+            return None
+        self._memory.events += tuple(plan.announcements)
+        return Outcome()
+
+    async def _record(self, news: list[Event]) -> None:
+        """Events go before the status: a repeat is dropped, whereas one that a crash skipped would never come."""
+        waiting, self._memory.events = self._memory.events, ()
+        for event in (*waiting, *news):
+            await events.record(self._context.client, self._store.kind, self._resource.metadata, event)
+
+    async def _write_status(self, plan: Plan) -> None:
+        memory = self._memory
+        if plan.status is not None and plan.status != self.loaded.status:
+            due = time.monotonic() + plan.status_may_wait
+            memory.status_due = min(memory.status_due or due, due)
+            if (remaining := memory.status_due - time.monotonic()) > 0:
+                return self._queue.add_after(self._key, remaining)
+            operation = {"op": "add", "path": "/status", "value": msgspec.to_builtins(plan.status)}
+            await self._patch_self([operation], "status")
+            if self._registration.acts_on_status:
+                self._queue.add(self._key)
+        memory.status_due = 0
+
+    async def _settle_finalizers(self, plan: Plan) -> None:
+        present = self._resource.metadata.finalizers
+        wanted = [name for name in present if plan.finalizers.get(name, True)]
+        wanted += [name for name, held in plan.finalizers.items() if held and name not in present]
+        if wanted != present:
+            await self._patch_self([{"op": "add", "path": "/metadata/finalizers", "value": wanted}])
+
+    async def _patch_self(self, operations: list[Json], subresource: str = "") -> None:
+        version = self._resource.metadata.resource_version
+        guard = {"op": "replace", "path": "/metadata/resourceVersion", "value": version}
+        reply = await self._context.client.patch(self._store.kind, *self._key, [guard, *operations], subresource)
+        self._resource = self._store.decode(reply)
+        if self._resource.metadata.finalizers or not self._resource.terminating:  # or it is gone
+            self._store.remember(reply)

@@ -1,0 +1,36 @@
+"""All that the skeleton knows of a kind."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Generic, TypeVar
+
+from ray_operator.kube.events import Event
+from ray_operator.kube.kinds import Kind
+from ray_operator.kube.objects import Pod
+from ray_operator.reconcile.core import ownership
+from ray_operator.reconcile.core.context import Context, Watched
+from ray_operator.reconcile.core.load import Loaded, SpecT, StatusT
+from ray_operator.reconcile.core.plan import Plan, Recall
+
+WorldT = TypeVar("WorldT")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Registration(Generic[SpecT, StatusT, WorldT]):
+    kind: Kind
+    spec: type[SpecT]
+    status: type[StatusT]
+    # It gets a spec that fits the model, and is called again only when the spec, the labels or the annotations change.
+    validate: Callable[[Context, Loaded[SpecT, StatusT]], list[str]]
+    observe: Callable[[Context, Loaded[SpecT, StatusT], Recall], WorldT]  # reads only the caches
+    decide: Callable[[Loaded[SpecT, StatusT], WorldT, datetime], Plan]  # pure
+
+    children: tuple[Watched[Any], ...] = ()  # in the order in which they are written
+    owns: tuple[Kind, ...] = ()  # custom resources that it creates
+    # A change to one of these clusters, or to its pods, queues the object.
+    clusters_used: Callable[[Loaded[SpecT, StatusT]], Iterable[str]] | None = None
+    # Sees each change of a pod that is labelled with the object's name, for what is gone by the next reconcile.
+    pod_event: Callable[[Pod], Event | None] | None = None
+    dispute: ownership.Dispute = ownership.dispute
+    acts_on_status: bool = False  # so a new status is followed by another reconcile

@@ -1,0 +1,58 @@
+"""What queues an object: a change to itself, to a child, or to a cluster that it uses."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from ray_operator.kube import kinds
+from ray_operator.kube.objects import Cached
+from ray_operator.kube.queue import WorkQueue
+from ray_operator.kube.store import Key, Store
+from ray_operator.reconcile.core.context import Context
+from ray_operator.reconcile.core.registration import Registration
+
+
+class Triggers:
+    def __init__(self, context: Context, registration: Registration[Any, Any, Any], queue: WorkQueue) -> None:
+        self._queue = queue
+        self._own = context.resources(registration.kind)
+        self._clusters_of: dict[Key, set[Key]] = {}
+        self._users_of: dict[Key, set[Key]] = {}
+        labelled: list[Store[Any]] = [self._own, *map(context.store, registration.children)]
+        if registration.kind == kinds.RAY_CLUSTER:
+            labelled.append(context.pods)
+        for store in labelled:
+            store.listeners.append(partial(self._queue_named, store))
+            store.availability_listeners.append(self._queue_all)
+        for store in map(context.resources, registration.owns):
+            store.listeners.append(self._queue_controller)
+            store.write_listeners.append(self._queue_controller)
+        if registration.clusters_used:
+            context.clusters.listeners.append(partial(self._queue_users, context.clusters))
+            context.clusters.write_listeners.append(partial(self._queue_users, context.clusters))
+            context.pods.listeners.append(partial(self._queue_users, context.pods))
+
+    def note_clusters(self, key: Key, names: Iterable[str]) -> None:
+        for old in self._clusters_of.pop(key, ()):
+            self._users_of[old].remove(key)
+            if not self._users_of[old]:
+                del self._users_of[old]
+        if used := {(key[0], name) for name in names if name}:
+            self._clusters_of[key] = used
+            for cluster in used:
+                self._users_of.setdefault(cluster, set()).add(key)
+
+    def _queue_named(self, store: Store[Any], item: Cached) -> None:
+        self._queue.add(store.owner_key(item))
+
+    def _queue_controller(self, item: Cached) -> None:
+        if (owner := item.metadata.controller) and owner.kind == self._own.kind.name:
+            self._queue.add((item.metadata.namespace, owner.name))
+
+    def _queue_users(self, store: Store[Any], item: Cached) -> None:
+        for key in self._users_of.get(store.owner_key(item), ()):
+            self._queue.add(key)
+
+    def _queue_all(self) -> None:
+        for item in self._own:
+            self._queue_named(self._own, item)

@@ -1,0 +1,44 @@
+"""A RayCluster's Events."""
+
+from ray_operator.api.meta import find_condition
+from ray_operator.api.raycluster import status
+from ray_operator.api.raycluster.status import RayClusterStatus
+from ray_operator.kube.events import Event
+from ray_operator.kube.objects import Pod
+from ray_operator.reconcile.raycluster import conditions
+from ray_operator.reconcile.raycluster.rollout import Rollout
+from ray_operator.reconcile.raycluster.world import group_name
+from ray_operator.resources.raycluster.pod.drain_hook import CUT_SHORT
+
+
+def news(new: RayClusterStatus, previous: RayClusterStatus) -> list[Event]:
+    events = []
+    for each in new.conditions:
+        old = find_condition(previous.conditions, each.type)
+        if old and (old.reason, old.message) == (each.reason, each.message):
+            continue
+        if each.type == status.READY and new.state in ("ready", "suspended", "unhealthy", "invalid"):
+            warning = new.state in ("unhealthy", "invalid")
+            if warning or new.state != previous.state:
+                events.append(Event(each.reason, each.message, warning, "" if warning else str(new.last_update_time)))
+        elif (each.type, each.reason) in conditions.WORRYING:
+            events.append(Event(each.reason, each.message, warning=True))
+    return events
+
+
+def head_restart(rollout: Rollout, jobs: list[str]) -> Event:
+    why = rollout.restart_cause or "its template changed"
+    ending = f" These jobs are driven from it and end with it: {', '.join(jobs)}." if jobs else ""
+    return Event("HeadRestarting", f"The head restarts, because {why}.{ending}", warning=bool(jobs))
+
+
+def cut_drain(pod: Pod) -> Event | None:
+    """The pod is gone moments after it says so, often before the next reconcile."""
+    ended = pod.ray_container and pod.ray_container.state.terminated
+    if not (ended and ended.message.startswith(CUT_SHORT)):
+        return None
+    message = (
+        f"Pod {pod.name} of group {group_name(pod)} still had tasks, actors or objects when its drain reached the "
+        "deadline, and they ended with it: raise drainTimeoutSeconds if they need longer."
+    )
+    return Event("DrainDeadlineExceeded", message, warning=True)

@@ -1,0 +1,72 @@
+"""What the rest of a reconcile knows of a worker group, whichever children run its pods."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Protocol
+
+from ray_operator.api.model import Json
+from ray_operator.api.raycluster.groups import WorkerGroup
+from ray_operator.kube.children import Child
+from ray_operator.kube.events import Event
+from ray_operator.kube.kinds import Kind
+from ray_operator.kube.objects import Pod
+from ray_operator.reconcile.core.cause import Cause
+from ray_operator.reconcile.core.plan import Edit
+from ray_operator.reconcile.raycluster.rollout import Rollout
+from ray_operator.resources.raycluster.cluster import Cluster
+from ray_operator.runtime.head import Load
+
+IsTaken = Callable[[Kind, str], bool]  # whether another cluster has a child of that name
+
+
+@dataclass
+class Children:
+    manifests: list[Json] = field(default_factory=list)
+    upcoming: list[Json] = field(default_factory=list)  # what a rollout will write later
+    obsolete: list[tuple[Kind, Child]] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)  # to record once the manifests are written
+    review_at: list[datetime] = field(default_factory=list)
+
+
+class GroupShape(Protocol):
+    cluster: Cluster
+    group: WorkerGroup
+    pods: list[Pod]
+
+    @property
+    def active(self) -> list[Pod]:
+        """The pods that are not leaving."""
+
+    @property
+    def others(self) -> list[Pod]:
+        """Those of them that workersToDelete doesn't name."""
+
+    @property
+    def desired(self) -> int:
+        """How many replicas it should have."""
+
+    def ready_replicas(self, pods: list[Pod]) -> int:
+        """How many ready replicas these pods make."""
+
+    @property
+    def workload_name(self) -> str:
+        """For the status. Empty until that child exists."""
+
+    @property
+    def creation_failure(self) -> Cause | None:
+        """Why Kubernetes can't create its pods."""
+
+    @property
+    def swap_is_due(self) -> bool:
+        """Whether a pod is about to be replaced, which Ray's autoscaler must not act on."""
+
+    @property
+    def needs_ranking(self) -> bool:
+        """Whether `removals` would choose among ready workers, and so needs their loads."""
+
+    def removals(self, loads: dict[str, Load] | None) -> list[Edit]:
+        """What to do to pods before the children are written, so that the right ones go."""
+
+    def add_children(self, children: Children, rollout: Rollout, is_taken: IsTaken, now: datetime) -> str:
+        """Returns the name that they go by."""

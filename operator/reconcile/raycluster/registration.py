@@ -1,0 +1,31 @@
+"""RayCluster, as the skeleton sees it."""
+
+from ray_operator.api.raycluster.spec import RayClusterSpec
+from ray_operator.api.raycluster.status import RayClusterStatus
+from ray_operator.kube import kinds
+from ray_operator.reconcile.core.context import Context
+from ray_operator.reconcile.core.plan import Recall
+from ray_operator.reconcile.core.registration import Registration
+from ray_operator.reconcile.raycluster import events, ownership
+from ray_operator.reconcile.raycluster.decide import decide
+from ray_operator.reconcile.raycluster.observe import CHILDREN, observe
+from ray_operator.reconcile.raycluster.world import LoadedCluster
+from ray_operator.resources.raycluster import validation
+
+
+def _validate(context: Context, loaded: LoadedCluster) -> list[str]:
+    cluster = observe(context, loaded, Recall()).cluster(loaded)
+    return validation.problems(cluster) if cluster else []
+
+
+RAY_CLUSTER = Registration(
+    kind=kinds.RAY_CLUSTER,
+    spec=RayClusterSpec,
+    status=RayClusterStatus,
+    validate=_validate,
+    observe=observe,
+    decide=decide,
+    children=CHILDREN,
+    pod_event=events.cut_drain,
+    dispute=ownership.dispute,
+)

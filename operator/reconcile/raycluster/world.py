@@ -1,0 +1,124 @@
+"""All that a RayCluster's decisions may know, beside the object itself."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import cast
+
+from ray_operator.api import labels
+from ray_operator.api.raycluster.options import UpgradeType
+from ray_operator.api.raycluster.spec import RayClusterSpec
+from ray_operator.api.raycluster.status import Defaults, RayClusterStatus
+from ray_operator.kube import kinds
+from ray_operator.kube.children import Child, Claim, Secret, Service, Workload
+from ray_operator.kube.kinds import Kind
+from ray_operator.kube.objects import Pod
+from ray_operator.reconcile.core.load import Loaded
+from ray_operator.reconcile.core.plan import Recall
+from ray_operator.resources.raycluster import template_record
+from ray_operator.resources.raycluster.cluster import BUILT_IN_DEFAULTS, Cluster, Site
+from ray_operator.resources.raycluster.template_record import TemplateRecord
+
+LoadedCluster = Loaded[RayClusterSpec, RayClusterStatus]
+
+
+def revision(pod: Pod) -> str:
+    return pod.metadata.annotations.get(labels.REVISION, "")
+
+
+def mixed(pods: list[Pod]) -> bool:
+    """Whether they come from more than one ReplicaSet."""
+    return len({pod.metadata.labels.get("pod-template-hash") for pod in pods}) > 1
+
+
+def group_name(item: Pod | Child) -> str:
+    return item.metadata.labels.get(labels.GROUP, "")
+
+
+@dataclass
+class Observed:
+    """One cluster's children and pods, as the caches have them."""
+
+    children: dict[Kind, list[Child]] = field(default_factory=dict)
+    pods: list[Pod] = field(default_factory=list)  # oldest first, and without those that have finished
+    kuberay_pods: list[Pod] = field(default_factory=list)
+    pods_going: bool = False  # some are being removed, whether or not they have finished
+
+    def of_kind(self, kind: Kind) -> list[Child]:
+        return self.children.get(kind, [])
+
+    def child(self, kind: Kind, name: str | None) -> Child | None:
+        return next((child for child in self.of_kind(kind) if child.name == name), None)
+
+    def secret(self, name: str) -> Secret | None:
+        return cast("Secret | None", self.child(kinds.SECRET, name))
+
+    def service(self, name: str) -> Service | None:
+        return cast("Service | None", self.child(kinds.SERVICE, name))
+
+    def claim(self, name: str | None) -> Claim | None:
+        return cast("Claim | None", self.child(kinds.CLAIM, name))
+
+    @property
+    def deployments(self) -> list[Workload]:
+        return cast("list[Workload]", self.of_kind(kinds.DEPLOYMENT))
+
+    def of_group(self, kind: Kind, group: str) -> Child | None:
+        return next((child for child in self.of_kind(kind) if group_name(child) == group), None)
+
+    def workload(self, group: str) -> Workload | None:
+        kind = kinds.STATEFUL_SET if group == labels.HEAD_GROUP else kinds.DEPLOYMENT
+        return cast("Workload | None", self.of_group(kind, group))
+
+    def pods_of(self, group: str) -> list[Pod]:
+        return [pod for pod in self.pods if group_name(pod) == group]
+
+    @property
+    def head(self) -> Pod | None:
+        return next(iter(self.pods_of(labels.HEAD_GROUP)), None)
+
+    @property
+    def workers(self) -> list[Pod]:
+        return [pod for pod in self.pods if group_name(pod) != labels.HEAD_GROUP]
+
+    @cached_property
+    def records(self) -> dict[str, TemplateRecord]:
+        """By group."""
+        workloads = self.of_kind(kinds.STATEFUL_SET) + self.of_kind(kinds.DEPLOYMENT)
+        found = {group_name(child): template_record.read(child.metadata.annotations) for child in workloads}
+        return {group: record for group, record in found.items() if record}
+
+
+@dataclass(frozen=True, slots=True)
+class Notes:
+    token: bytes | None = field(default=None, repr=False)  # the last one seen in our Secret
+    swap_ends: datetime | None = None
+
+
+@dataclass(frozen=True)
+class World:
+    observed: Observed = field(default_factory=Observed)
+    recall: Recall = field(default_factory=Recall)
+    taken: frozenset[tuple[Kind, str]] = frozenset()  # names that we would like, but another cluster's children have
+    fresh_token: bytes = field(default=b"", repr=False)
+    # The operator's settings
+    defaults: Defaults = field(default_factory=lambda: BUILT_IN_DEFAULTS)
+    site: Site = field(default_factory=Site)
+    upgrade_strategy: UpgradeType = "RollingUpdate"
+
+    @property
+    def notes(self) -> Notes:
+        return self.recall.notes or Notes()
+
+    def is_taken(self, kind: Kind, name: str) -> bool:
+        return (kind, name) in self.taken
+
+    def defaults_for(self, status: RayClusterStatus) -> Defaults:
+        """A new chart default must change no cluster that exists."""
+        return status.defaults or next((record.defaults for record in self.observed.records.values()), self.defaults)
+
+    def cluster(self, loaded: LoadedCluster) -> Cluster | None:
+        """What the builders take. None if the spec doesn't fit the model."""
+        if loaded.spec is None:
+            return None
+        return Cluster(loaded.metadata, loaded.spec, self.defaults_for(loaded.status), self.site)

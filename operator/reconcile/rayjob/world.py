@@ -1,0 +1,68 @@
+"""All that a RayJob's decisions may know, beside the object itself."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from ray_operator.api.meta import Condition, is_true
+from ray_operator.api.model import without_nulls
+from ray_operator.api.raycluster.status import HEAD_POD_READY, PROVISIONED, RayClusterStatus
+from ray_operator.api.rayjob.spec import RayJobSpec
+from ray_operator.api.rayjob.status import RayJobStatus
+from ray_operator.kube.children import BatchJob
+from ray_operator.kube.objects import CustomResource, Pod
+from ray_operator.reconcile.core.head import ready_container
+from ray_operator.reconcile.core.load import Loaded
+from ray_operator.reconcile.core.plan import Recall
+from ray_operator.resources.rayjob.job import Job
+
+LoadedJob = Loaded[RayJobSpec, RayJobStatus]
+NOT_YET_DUE = datetime.max.replace(tzinfo=UTC)
+
+
+def job_of(loaded: LoadedJob) -> Job:
+    if loaded.spec is None:
+        # The CRD vouches for all the rest, which is enough to follow and stop a job.
+        return Job.read(loaded.metadata, loaded.written | {"rayClusterSpec": None})
+    return Job(loaded.metadata, loaded.spec, without_nulls(loaded.written.get("rayClusterSpec") or {}))
+
+
+@dataclass
+class Observed:
+    """What the caches have of one attempt: its cluster, that cluster's head, and its Job."""
+
+    cluster: CustomResource | None = None
+    cluster_status: RayClusterStatus = field(default_factory=RayClusterStatus)
+    head: Pod | None = None
+    address: str = ""  # of the dashboard, for pods
+    submitter: BatchJob | None = None
+    leaving_until: datetime | None = None  # when the last pod of a deleted cluster is due to be gone
+
+    @property
+    def head_container(self) -> str:
+        return ready_container(self.head)
+
+    @property
+    def takes_jobs(self) -> bool:
+        """A cluster that was once ready need not be so now: an autoscaled one often has a worker on its way."""
+        status = self.cluster_status
+        head_known = bool(status.head.cluster_id) and status.head.container_id == self.head_container
+        return (
+            head_known
+            and is_true(status.conditions, PROVISIONED)
+            and is_true(status.conditions, HEAD_POD_READY)
+            and bool(self.address)
+            and status.state != "suspending"
+        )
+
+    @property
+    def submitter_end(self) -> Condition | None:
+        conditions = self.submitter.status.conditions if self.submitter else None
+        ends = (each for each in conditions or [] if each.type in ("Complete", "Failed") and each.status == "True")
+        return next(ends, None)
+
+
+@dataclass(frozen=True)
+class World:
+    job: Job
+    observed: Observed = field(default_factory=Observed)
+    recall: Recall = field(default_factory=Recall)
