@@ -36,9 +36,9 @@ format: venv ## Fix what ruff can
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 
-crds: venv ## Write crds/ and docs/reference.md from the models
+crds: venv ## Write crds/ and docs/reference/fields.md from the models
 	$(BIN)/python -m ray_operator.api.crds crds
-	$(BIN)/python -m ray_operator.api.reference >docs/reference.md
+	$(BIN)/python -m ray_operator.api.reference >docs/reference/fields.md
 
 venv: ## Install the checkout and its development tools into .venv
 	@dev/venv

@@ -1,4 +1,4 @@
-"""Generates the field reference from the CRDs: `python -m ray_operator.api.reference > docs/reference.md`."""
+"""Generates the field reference from the CRDs: `python -m ray_operator.api.reference > docs/reference/fields.md`."""
 
 from collections.abc import Iterator
 

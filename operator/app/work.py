@@ -107,7 +107,8 @@ class _Term:
                 why = (
                     f"The {kind.name} CRD is not installed: run `kubectl apply -f crds/`"
                     if ours is None
-                    else f"The installed {kind.name} CRD is KubeRay's, so nothing is touched: see docs/from-kuberay.md"
+                    else f"The installed {kind.name} CRD is KubeRay's, so nothing is touched: "
+                    "see docs/tasks/from-kuberay.md"
                 )
                 if self._health.unserved.get(kind.name) != why:
                     self._health.unserved[kind.name] = why

@@ -1,4 +1,4 @@
-"""What docs/security.md promises, for an operator that serves two namespaces."""
+"""What docs/concepts/security.md promises, for an operator that serves two namespaces."""
 
 import base64
 import json

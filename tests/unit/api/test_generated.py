@@ -12,7 +12,7 @@ def test_the_crds_are_in_step_with_the_models():
 
 
 def test_the_reference_is_in_step_with_the_models():
-    assert (ROOT / "docs/reference.md").read_text() == reference.page(), "run `make crds`"
+    assert (ROOT / "docs/reference/fields.md").read_text() == reference.page(), "run `make crds`"
 
 
 def undescribed(schema, path):

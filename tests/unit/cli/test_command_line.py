@@ -51,7 +51,7 @@ def test_every_file_of_commands_is_listed_once():
 
 
 def test_every_verb_takes_the_general_options_and_is_documented():
-    manual = (ROOT / "docs/rayctl.md").read_text()
+    manual = (ROOT / "docs/reference/rayctl.md").read_text()
     for name, command in COMMANDS.items():
         options = [each.opts for each in command.params if each.opts[0].startswith("--")]
         assert {"-n", "--namespace", "--context", "--logging-level"} <= {flag for flags in options for flag in flags}
