@@ -1,10 +1,10 @@
 """What is sent to Ray to submit a job."""
 
 import msgspec
-import yaml
 
 from ray_operator.api import labels
 from ray_operator.api.model import Json, Record, SpecError, parse
+from ray_operator.resources import bounded_yaml
 from ray_operator.resources.raycluster.pod import capacity
 from ray_operator.resources.rayjob.job import Job
 
@@ -15,11 +15,6 @@ class _RuntimeEnv(Record, rename=None):
     env_vars: dict[str, str] = {}
     working_dir: str = ""
     py_modules: list[str] = []
-
-
-class _Loader(yaml.SafeLoader):
-    def fetch_alias(self) -> None:
-        raise SpecError("runtimeEnvYAML has an alias, and a few of those can expand without bound: write the value out")
 
 
 def request(job: Job, job_id: str, attempt: int) -> Json:
@@ -38,13 +33,7 @@ def request(job: Job, job_id: str, attempt: int) -> Json:
 
 def runtime_env(text: str) -> Json:
     """No message quotes the text, which may hold passwords."""
-    try:
-        found = msgspec.json.decode(msgspec.json.encode(yaml.load(text, _Loader))) or {}
-    except yaml.MarkedYAMLError as error:
-        place = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise SpecError(f"runtimeEnvYAML is not valid YAML{place}") from None
-    except (yaml.YAMLError, ValueError, TypeError, RecursionError):
-        raise SpecError("runtimeEnvYAML is not YAML that JSON can express") from None
+    found = bounded_yaml.load(text, "runtimeEnvYAML") or {}
     known = parse(found, _RuntimeEnv, "runtimeEnvYAML")
     for key, places in ("working_dir", [known.working_dir]), ("py_modules", known.py_modules):
         if any(place and "://" not in place for place in places):

@@ -6,6 +6,7 @@ import yaml
 from ray_operator.cli.manifest import documents
 from tests.support import ROOT, ray_cluster
 from tests.support.rayctl import ODD, call, run_program
+from tests.support.yaml_bombs import doubling
 
 CLEAN = (ROOT / "examples/raycluster.yaml").read_text()
 CLUSTER = yaml.safe_load(CLEAN)
@@ -48,10 +49,6 @@ def test_a_manifest_comes_through_a_pipe():
     assert json.loads(run_program("up", "-", "--dry-run", "-o", "json", stdin=CLEAN).out) == CLUSTER
 
 
-def bomb(entry):
-    return "a0: &a0 {k: v}\n" + "".join(f"a{n + 1}: &a{n + 1} {entry.replace('@', f'*a{n}')}\n" for n in range(60))
-
-
 BROKEN = {
     "is empty": "# only a comment\n",
     "indent with spaces, not tabs": CLEAN.replace("  name: demo", "\tname: demo"),
@@ -72,8 +69,8 @@ BROKEN = {
     "two RayClusters named demo": f"{CLEAN}---\n{CLEAN}",
     "has no form in JSON": CLEAN.replace("replicas: 2", "replicas: .nan"),
     "nesting": "[" * 100_000,
-    "expands to over": bomb("[@, @]"),
-    "has no apiVersion": bomb("{<<: [@, @]}"),
+    "expands to over": doubling("[@, @]"),
+    "has no apiVersion": doubling("{<<: [@, @]}"),
     "is over 8 MiB": "#" * (documents.MAX_BYTES + 1),
 }
 
