@@ -12,6 +12,7 @@ IDENTIFIER = "ray.io/identifier"
 DASHBOARD_CLIENT = "ray.io/dashboard-client"  # a cluster's network policy admits pods that name it here
 ORIGIN_NAME = "ray.io/originated-from-cr-name"
 ORIGIN_KIND = "ray.io/originated-from-crd"
+SERVE = "ray.io/serve"  # "true" on a pod whose Serve proxy is healthy
 MANAGED_BY = "app.kubernetes.io/managed-by"
 APP_NAME = "app.kubernetes.io/name"
 KUEUE_QUEUE = "kueue.x-k8s.io/queue-name"
@@ -27,6 +28,12 @@ HOLD_UPDATES = "ray.io/hold-updates"
 OVERWRITE_COMMAND = "ray.io/overwrite-container-cmd"
 SERVE_SERVICE = "ray.io/enable-serve-service"
 STORAGE_NAMESPACE = "ray.io/external-storage-namespace"
+SERVE_PORT = "ray.io/serve-port"
+EXCLUDE_HEAD = "ray.io/exclude-head-from-serve-service"
+INITIALIZING_TIMEOUT = "ray.io/initializing-timeout"
+PROMOTE = "ray.io/promote"
+ROLLBACK = "ray.io/rollback"
+RETRY = "ray.io/retry"
 
 # Annotations that the operator sets. Their formats are stored in users' clusters: see docs/architecture.md.
 AGREED_REPLICAS = "ray.io/agreed-replicas"
@@ -41,12 +48,19 @@ BUDGET_RELAXED = "ray.io/budget-relaxed"
 TOKEN_FINGERPRINT = "ray.io/token-fingerprint"
 ATTEMPT = "ray.io/attempt"  # also a key in the metadata of a job in Ray
 OUTCOME = "ray.io/outcome"
+SERVE_CONTAINER = "ray.io/serve-container"  # the container whose proxy was found healthy
+SERVICE_SOURCE = "ray.io/service-source"
+PREVIOUS_SERVICE_SOURCE = "ray.io/previous-service-source"
+CONFIG_HASH = "ray.io/hash-without-replicas-and-workers-to-delete"
+WORKER_GROUP_COUNT = "ray.io/num-worker-groups"
+KUBERAY_VERSION = "ray.io/kuberay-version"
 DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
 
 # Finalizers
 REDIS_CLEANUP = "ray.io/redis-cleanup"
 KUBERAY_REDIS_CLEANUP = "ray.io/gcs-ft-redis-cleanup-finalizer"
 STOP_JOB = "ray.io/rayjob-finalizer"
+DELETE_CLUSTERS = "ray.io/rayservice-finalizer"
 IDLE_CLEANUP = "ray.io/idle-termination-cleanup-finalizer"  # added by Ray's autoscaler
 
 # Values of spec.managedBy

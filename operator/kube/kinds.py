@@ -26,6 +26,7 @@ def ray_kind(name: str) -> Kind:
 
 RAY_CLUSTER = ray_kind("RayCluster")
 RAY_JOB = ray_kind("RayJob")
+RAY_SERVICE = ray_kind("RayService")
 JOB = Kind("Job", "batch/v1", "jobs")
 POD = Kind("Pod", "v1", "pods")
 EVENT = Kind("Event", "v1", "events")
@@ -40,3 +41,5 @@ INGRESS = Kind("Ingress", "networking.k8s.io/v1", "ingresses")
 BUDGET = Kind("PodDisruptionBudget", "policy/v1", "poddisruptionbudgets")
 STATEFUL_SET = Kind("StatefulSet", "apps/v1", "statefulsets")
 DEPLOYMENT = Kind("Deployment", "apps/v1", "deployments")
+GATEWAY = Kind("Gateway", "gateway.networking.k8s.io/v1", "gateways")
+HTTP_ROUTE = Kind("HTTPRoute", "gateway.networking.k8s.io/v1", "httproutes")

@@ -11,6 +11,9 @@ rules:
   - apiGroups: [ray.io]
     resources: [rayclusters, rayclusters/scale, rayclusters/status, rayjobs, rayjobs/status]
     verbs: [get, list, watch]
+  - apiGroups: [ray.io]
+    resources: [rayservices, rayservices/status]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -21,7 +24,7 @@ metadata:
     {{- include "ray-operator.labels" . | nindent 4 }}
 rules:
   - apiGroups: [ray.io]
-    resources: [rayclusters, rayjobs]
+    resources: [rayclusters, rayjobs, rayservices]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   - apiGroups: [ray.io]
     resources: [rayclusters/scale]

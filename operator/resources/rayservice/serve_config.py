@@ -1,0 +1,73 @@
+"""Reads serveConfigV2, and the few things in it that concern the operator. Serve judges the rest."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from ray_operator.api.model import Json, SpecError, parse
+from ray_operator.resources import bounded_yaml
+
+FIELD = "serveConfigV2"
+# Serve takes these from the first config that a cluster gets, and ignores later values without a word.
+FIXED_AT_START = ("http_options", "grpc_options", "proxy_location", "controller_options")
+GRPC_PORT = 9000
+_Port = Annotated[int, Meta(ge=1, le=65535)]
+_SECRET_NAME = re.compile("token|secret|password|key|credential", re.IGNORECASE)
+_SHORTEST_SECRET = 6
+
+
+class _Deployment(Struct):
+    name: str
+
+
+class _Application(Struct):
+    import_path: str
+    name: str = "default"
+    deployments: list[_Deployment] = []
+
+
+class _HttpOptions(Struct, frozen=True):
+    host: str = ""
+    port: _Port | None = None
+
+
+class _GrpcOptions(Struct, frozen=True):
+    port: _Port = GRPC_PORT
+    grpc_servicer_functions: list[str] = []
+
+
+class Outline(Struct):
+    applications: list[_Application]
+    http_options: _HttpOptions = _HttpOptions()
+    grpc_options: _GrpcOptions = _GrpcOptions()
+    proxy_location: Literal["EveryNode", "HeadOnly", "Disabled"] = "EveryNode"
+    target_capacity: Annotated[float, Meta(ge=0, le=100)] | None = None
+
+
+def read(text: str) -> Json:
+    """Empty if the user deploys the applications some other way. Raises SpecError."""
+    config = bounded_yaml.load(text, FIELD)
+    if config is None:
+        return {}
+    if not isinstance(config, dict):
+        raise SpecError(f"{FIELD} must be a YAML mapping with the key applications")
+    parse(config, Outline, FIELD)
+    return config
+
+
+def outline(config: Json) -> Outline:
+    return parse(config or {"applications": []}, Outline, FIELD)
+
+
+def fixed_options(config: Json) -> Json:
+    return {key: config[key] for key in FIXED_AT_START if config.get(key)}
+
+
+def secrets(value: Any) -> Iterator[str]:
+    """Values that look like credentials, which Serve's errors may quote."""
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
+        if isinstance(item, str) and len(item) >= _SHORTEST_SECRET and _SECRET_NAME.search(str(key)):
+            yield item
+        yield from secrets(item)

@@ -1,0 +1,101 @@
+"""Everything that a RayService's builders may know, and the names and metadata of its children."""
+
+import re
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+
+from ray_operator.api import labels
+from ray_operator.api.digest import digest
+from ray_operator.api.meta import Metadata
+from ray_operator.api.model import Json, SpecError, parse, without_nulls
+from ray_operator.api.rayservice.spec import RayServiceSpec
+from ray_operator.resources.metadata import owner_reference, without_tracking_marks
+from ray_operator.resources.rayservice import serve_config, source
+from ray_operator.resources.rayservice.source import Source
+
+_DURATION_PART = r"(\d{1,9}(?:\.\d{1,9})?)(ms|s|m|h)"
+_UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+_LONGEST_TIMEOUT = 366 * 86400
+
+
+@dataclass(frozen=True)
+class Service:
+    metadata: Metadata
+    spec: RayServiceSpec
+    cluster_spec: Json  # rayClusterConfig as it was written: Ray's autoscaler needs keys that the model would omit
+
+    @classmethod
+    def read(cls, metadata: Metadata, spec: Json) -> "Service":
+        """Raises SpecError."""
+        return cls(metadata, parse(spec, RayServiceSpec, "spec"), without_nulls(spec["rayClusterConfig"]))
+
+    @property
+    def name(self) -> str:
+        return self.metadata.name
+
+    @cached_property
+    def serve_config(self) -> Json:
+        """Raises SpecError."""
+        return serve_config.read(self.spec.serve_config_v2)
+
+    @cached_property
+    def source(self) -> Source:
+        """Only for a valid spec."""
+        return source.of(self.metadata, self.cluster_spec, self.serve_config)
+
+    @property
+    def revision(self) -> str:
+        """Asking for a retry makes a new one, so that neither a failure nor a rollback applies to it."""
+        retry = self.metadata.annotations.get(labels.RETRY)
+        return digest([self.source.revision, retry], 10) if retry else self.source.revision
+
+    @property
+    def initializing_timeout(self) -> timedelta | None:
+        """Raises SpecError."""
+        if (text := self.metadata.annotations.get(labels.INITIALIZING_TIMEOUT)) is None:
+            return None
+        text += "s" if text.isdecimal() else ""
+        parts = re.findall(_DURATION_PART, text) if re.fullmatch(f"({_DURATION_PART}){{1,4}}", text) else []
+        seconds = sum(float(number) * _UNIT_SECONDS[unit] for number, unit in parts)
+        if not 0 < seconds <= _LONGEST_TIMEOUT:
+            raise SpecError(f"{labels.INITIALIZING_TIMEOUT} takes seconds or a duration such as 5m, up to a year")
+        return timedelta(seconds=seconds)
+
+    def cluster_name(self, number: int) -> str:
+        return f"{self.name}-{digest([self.metadata.uid, number], 5)}"
+
+    @property
+    def head_service_name(self) -> str:
+        return f"{self.name}-head-svc"
+
+    @property
+    def serve_service_name(self) -> str:
+        own: str = (self.spec.serve_service or {}).get("metadata", {}).get("name", "")
+        return own or f"{self.name}-serve-svc"
+
+    @property
+    def preview_service_name(self) -> str:
+        return f"{self.name}-preview-svc"
+
+    @property
+    def gateway_name(self) -> str:
+        return f"{self.name}-gateway"
+
+    @property
+    def route_name(self) -> str:
+        return f"{self.name}-httproute"
+
+    def child(self, api_version: str, kind: str, name: str, marks: Json | None = None) -> Json:
+        """`marks` has further labels and annotations."""
+        ours = {labels.ORIGIN_NAME: self.name, labels.ORIGIN_KIND: "RayService", labels.MANAGED_BY: labels.OPERATOR}
+        inherited = without_tracking_marks((marks or {}).get("labels", {}))
+        inherited.pop(labels.CLUSTER, None)
+        metadata = {
+            "name": name,
+            "namespace": self.metadata.namespace,
+            "labels": inherited | ours,
+            "annotations": without_tracking_marks((marks or {}).get("annotations", {})),
+            "ownerReferences": [owner_reference("RayService", self.metadata)],
+        }
+        return {"apiVersion": api_version, "kind": kind, "metadata": metadata}

@@ -1,0 +1,131 @@
+"""The part of a RayService's spec that a cluster runs. Each cluster stores its own, and the one that ran before.
+
+An edit is judged by comparing two sources, so no stored hash has to stay stable.
+"""
+
+import zlib
+from functools import lru_cache
+from typing import TypeVar, cast
+
+import msgspec
+
+from ray_operator.api import labels
+from ray_operator.api.digest import digest
+from ray_operator.api.meta import Metadata
+from ray_operator.api.model import Json, Record, parse
+from ray_operator.api.raycluster.spec import RayClusterSpec
+from ray_operator.resources.raycluster import template_record
+from ray_operator.resources.rayservice import serve_config
+
+T = TypeVar("T")
+MAX_PACKED_BYTES = 100_000  # two must fit in the 256 KiB that an object's annotations may take
+GROUPS = "workerGroupSpecs"
+# A group's fields that restart no pod, and so take effect in place.
+BOUNDS = ("minReplicas", "maxReplicas", "suspend", "idleTimeoutSeconds", "priority", "maxSurge", "maxUnavailable")
+_COUNTS = ("replicas", "scaleStrategy", *BOUNDS)
+SHAPING_ANNOTATIONS = (labels.RESTARTED_AT, labels.OVERWRITE_COMMAND, labels.STORAGE_NAMESPACE)
+_SAME_WHEN_EMPTY = ("metadata", "labels", "annotations", "resources", "rayStartParams", "nodeSelector")
+_KUEUE = "kueue.x-k8s.io/"
+_PLACED_BY_KUEUE = ("nodeSelector", "tolerations", "schedulingGates")
+
+
+class Source(Record):
+    cluster: Json  # rayClusterConfig
+    serve: Json  # serveConfigV2
+    annotations: dict[str, str] = {}
+    revision: str = ""  # of the spec that it came from
+
+    @property
+    def groups(self) -> dict[str, Json]:
+        return {group["groupName"]: group for group in self.cluster.get(GROUPS, [])}
+
+    @property
+    def autoscaled(self) -> bool:
+        return bool(self.cluster.get("enableInTreeAutoscaling"))
+
+    @property
+    def spec(self) -> RayClusterSpec:
+        return parse(self.cluster, RayClusterSpec, "rayClusterConfig")
+
+    def packed(self) -> str:
+        return template_record.pack(msgspec.to_builtins(self), 0)[1]
+
+
+def of(metadata: Metadata, cluster: Json, serve: Json) -> Source:
+    cluster = _without(cluster, "suspend")
+    annotations = {key: metadata.annotations[key] for key in SHAPING_ANNOTATIONS if key in metadata.annotations}
+    source = Source(cluster=cluster, serve=serve, annotations=annotations)
+    source.revision = digest([_shape(source, queued=is_queued(metadata, source)), serve], 10)
+    return source
+
+
+@lru_cache(maxsize=256)
+def unpack(packed: str) -> Source | None:
+    """None if it is absent or was tampered with. The result is shared, so don't change it."""
+    try:
+        return msgspec.convert(template_record.unpack(packed), Source)
+    except (ValueError, msgspec.MsgspecError, zlib.error):
+        return None
+
+
+def is_queued(metadata: Metadata, source: Source) -> bool:
+    marks = source.cluster["headGroupSpec"]["template"].get("metadata", {}).get("labels", {})
+    return labels.KUEUE_QUEUE in metadata.labels or any(key.startswith(_KUEUE) for key in marks)
+
+
+def fits(running: Source, wanted: Source, *, queued: bool) -> bool:
+    """Whether a cluster can go from one to the other without restarting a pod. It may gain groups."""
+    (old, old_groups), (new, new_groups) = _shape(running, queued=queued), _shape(wanted, queued=queued)
+    return old == new and all(new_groups.get(name) == group for name, group in old_groups.items())
+
+
+def with_counts(source: Source, counted: Source) -> Source:
+    """`source`, with the counts and bounds of those groups that `counted` has too."""
+    groups = [
+        _without(group, *_COUNTS) | {key: counted.groups[name][key] for key in _COUNTS if key in counted.groups[name]}
+        if name in counted.groups
+        else group
+        for name, group in source.groups.items()
+    ]
+    return msgspec.structs.replace(source, cluster=source.cluster | ({GROUPS: groups} if groups else {}))
+
+
+def held_back(running: Source, wanted: Source) -> Source:
+    """As much of `wanted` as needs no new cluster."""
+    serve = wanted.serve and _without(wanted.serve, *serve_config.FIXED_AT_START)
+    serve = serve | serve_config.fixed_options(running.serve) if serve else running.serve
+    return msgspec.structs.replace(running, serve=serve, revision=wanted.revision)
+
+
+def _shape(source: Source, *, queued: bool) -> tuple[Json, dict[str, Json]]:
+    whole = _without(source.cluster, GROUPS, "upgradeStrategy") | {
+        "headGroupSpec": _group_shape(source.cluster["headGroupSpec"], queued=queued),
+        "serve": serve_config.fixed_options(source.serve),
+        "annotations": source.annotations,
+    }
+    return _pruned(whole), {name: _group_shape(group, queued=queued) for name, group in source.groups.items()}
+
+
+def _group_shape(group: Json, *, queued: bool) -> Json:
+    template = group["template"]
+    metadata = {
+        part: {key: value for key, value in marks.items() if not key.startswith(_KUEUE)}
+        for part, marks in template.get("metadata", {}).items()
+        if part in ("labels", "annotations")
+    }
+    pod = _without(template["spec"], *(_PLACED_BY_KUEUE if queued else ()))
+    return _pruned(_without(group, *_COUNTS) | {"template": {"metadata": metadata, "spec": pod}})
+
+
+def _without(value: Json, *keys: str) -> Json:
+    return {key: item for key, item in value.items() if key not in keys}
+
+
+def _pruned(value: T) -> T:
+    """Programs that rewrite a manifest through Go's types add and drop empty fields."""
+    if isinstance(value, list):
+        return cast("T", [_pruned(item) for item in value])
+    if isinstance(value, dict):
+        pairs = ((key, _pruned(item)) for key, item in value.items())
+        return cast("T", {key: item for key, item in pairs if item != {} or key not in _SAME_WHEN_EMPTY})
+    return value
