@@ -4,10 +4,10 @@ DOCKER ?= docker
 KIND_CLUSTER ?= kind
 BIN := .venv/bin
 
-.PHONY: crds help demo demo-down test bench lint unit format venv requirements image kind-load push
+.PHONY: crds help demo demo-down test bench lint unit released-unit format venv requirements image kind-load push
 
 help: ## List the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F '|' '{ printf "%-14s%s\n", $$1, $$2 }'
+	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F '|' '{ printf "%-15s%s\n", $$1, $$2 }'
 
 demo: ## Start a local cluster with the operator and a Ray cluster, run a job and scale
 	@dev/demo
@@ -31,6 +31,18 @@ lint: venv ## Run ruff, import-linter and mypy
 
 unit: venv ## Run the tests that need no cluster
 	$(BIN)/pytest tests/unit -q
+
+RELEASE ?= 0b38085
+# These look for pages of the manual where that release had them.
+OLD_PLACES := test_golden.py::test_the_reference_is_in_step_with_the_models \
+	test_monitoring.py::test_alerts_dashboard_and_manual_name_the_metrics_that_exist \
+	cli/test_command_line.py::test_every_verb_takes_the_general_options_and_is_documented
+released-unit: venv ## Run the unit tests and examples of RELEASE against this checkout
+	copy=$$(mktemp -d) && trap 'rm -rf "$$copy"' EXIT \
+	&& git ls-files -z -- . ':!tests' ':!examples' | tar -c --null -T - | tar -x -C "$$copy" \
+	&& git archive $(RELEASE) tests examples | tar -x -C "$$copy" \
+	&& ln -s "$(CURDIR)/.venv" "$$copy" && cd "$$copy" \
+	&& "$(CURDIR)/$(BIN)/pytest" tests/unit -q $(addprefix --deselect=tests/unit/,$(OLD_PLACES))
 
 format: venv ## Fix what ruff can
 	$(BIN)/ruff check --fix-only
