@@ -98,4 +98,4 @@ def test_alerts_dashboard_and_manual_name_the_metrics_that_exist(dashboard_queri
     fleet = FleetMetrics([Store(kinds.RAY_CLUSTER, CustomResource)], Store(kinds.POD, Pod))
     exported = named_in(" ".join(family.name for family in (*REGISTRY.collect(), *fleet.collect())))
     assert named_in(" ".join([*dashboard_queries, (CHART / "files/alerts.yaml").read_text()])) <= exported
-    assert named_in((ROOT / "docs/tasks/observability.md").read_text()) == exported
+    assert named_in((ROOT / "docs/reference/metrics.md").read_text()) == exported
