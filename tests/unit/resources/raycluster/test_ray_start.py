@@ -8,7 +8,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from ray_operator.resources.raycluster.pod.template import pod_template
@@ -72,6 +72,8 @@ def test_json_reaches_ray_as_one_argument(path, own, written):
 
 @settings(max_examples=40, derandomize=True, deadline=None)
 @given(text=texts, own=st.sampled_from([OWN_COMMANDS[0], OWN_COMMANDS[3]]))
+@example(text="$$ $(RAY_PORT)", own=OWN_COMMANDS[0])  # what the kubelet would expand
+@example(text="$$ $(RAY_PORT)", own=OWN_COMMANDS[3])
 def test_values_stay_text(path, text, own):
     assert start(worker({"node-name": text}, **own), path)[1]["node-name"] == text
 
