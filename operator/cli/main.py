@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from ray_operator.cli import encoding
 from ray_operator.cli.flags import Context, Kubeconfig, LoggingLevel, Namespace
 
 # The sections of the help, each with its files in commands/, in the order shown.
@@ -68,4 +69,5 @@ for section, files in VERBS.items():
 
 
 def main() -> None:
+    encoding.allow_any_text()
     app(prog_name="rayctl")

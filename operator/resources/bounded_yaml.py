@@ -19,6 +19,7 @@ from ray_operator.api.model import Json, SpecError
 MAX_DEPTH = 100
 _MAX_TAG_DIRECTIVES = 100  # libyaml compares each with all the others
 _LONGEST_NUMBER = 400
+_CHARACTERS_PER_VALUE = 100  # that take about as long to read
 _TAG = "tag:yaml.org,2002:"
 _TEXT_TAGS = {f"{_TAG}{name}" for name in ("str", "timestamp", "value", "merge", "yaml")}
 _TYPED_TAGS = {f"{_TAG}{name}" for name in ("null", "bool", "int", "float")}
@@ -34,7 +35,17 @@ class Limits:
     characters: int
 
 
-FIELD = Limits(values=50_000, characters=2**20)  # tight, as the operator reads fields on its event loop
+FIELD = Limits(values=20_000, characters=2**20)  # tight, as the operator reads fields on its event loop
+
+
+@dataclass
+class Budget:
+    """What one reading has used of its limits."""
+
+    limits: Limits
+    written: int = 0
+    expanded: int = 0
+    characters: int = 0
 
 
 class Unreadable(Exception):
@@ -56,36 +67,48 @@ def load(text: str, what: str) -> Any:
 
     Raises SpecError, which never quotes the text, since that may hold passwords.
     """
-    found = _as_json(text) if len(text) <= FIELD.characters else _too_large(FIELD)
+    found, _ = _read_field(text)
     if isinstance(found, Unreadable):
         raise SpecError(f"{what} {found}")
     return json.loads(found)
 
 
+def cost(text: str) -> int:
+    """The work that `load` takes, counted in values, for a caller that reads many fields to bound their sum."""
+    return _read_field(text)[1]
+
+
+def _read_field(text: str) -> tuple[str | Unreadable, int]:
+    return _as_json(text) if len(text) <= FIELD.characters else (_too_large(FIELD), 0)
+
+
 @lru_cache(maxsize=16)  # each reconcile reads the same text again
-def _as_json(text: str) -> str | Unreadable:
+def _as_json(text: str) -> tuple[str | Unreadable, int]:
+    budget = Budget(FIELD)
+    result: str | Unreadable
     try:
-        found = [each for each in documents(text, FIELD) if each is not None]
+        found = [each for each in documents(text, budget) if each is not None]
+        if len(found) > 1:
+            raise Unreadable("has several documents", "remove the --- between them")
+        result = json.dumps(found[0] if found else None, ensure_ascii=False)
     except Unreadable as error:
-        return Unreadable(error.problem, error.detail, error.line)  # without the traceback, which holds the values
-    if len(found) > 1:
-        return Unreadable("has several documents", "remove the --- between them")
-    return json.dumps(found[0] if found else None, ensure_ascii=False)
+        result = Unreadable(error.problem, error.detail, error.line)  # without the traceback, which holds the values
+    return result, max(budget.written, budget.expanded) + (len(text) + budget.characters) // _CHARACTERS_PER_VALUE
 
 
-def documents(text: str, limits: Limits, *, unique_keys: bool = False) -> list[Any]:
+def documents(text: str, budget: Budget, *, unique_keys: bool = False) -> list[Any]:
     """Raises Unreadable."""
     if text.lstrip().startswith("{"):
         try:
             # YAML would refuse JSON's way to escape an emoji, and take 1e-05 for text.
-            return [json_document(text, limits, unique_keys=unique_keys)]
+            return [json_document(text, budget, unique_keys=unique_keys)]
         except json.JSONDecodeError:
             pass
     if text.count("%TAG") > _MAX_TAG_DIRECTIVES:
         raise Unreadable(f"has over {_MAX_TAG_DIRECTIVES} %TAG directives", "remove them")
     content = text.encode(errors="surrogatepass")
     try:
-        shared = list(_Builder(content, limits, unique_keys).documents())
+        shared = list(_Builder(content, budget, unique_keys).documents())
     except yaml.MarkedYAMLError as error:
         # libyaml's messages are fixed strings. It puts the end of the text on a line of its own.
         last = max(text.count("\n"), text.count("\r"))
@@ -95,19 +118,22 @@ def documents(text: str, limits: Limits, *, unique_keys: bool = False) -> list[A
         raise Unreadable("is not text", str(error.reason), content.count(b"\n", 0, error.position) + 1) from None
     except UnicodeError:
         raise Unreadable("is not valid YAML", "a tag has a wrong % escape") from None
-    expansion = _Expansion(limits)
-    return [expansion.copy(each) for each in shared]
+    return [_expanded(each, budget) for each in shared]
 
 
-def json_document(text: str, limits: Limits, *, unique_keys: bool = False) -> Any:
+def json_document(text: str, budget: Budget, *, unique_keys: bool = False) -> Any:
     """Raises Unreadable, or json.JSONDecodeError."""
-    if sum(map(_JSON_STRING.sub("", text).count, ",[{")) > 2 * limits.values:
-        raise _too_large(limits)
+    # Each value has up to two strings, and two of the other signs.
+    most = 2 * budget.limits.values
+    structure, strings = _JSON_STRING.subn("", text, most + 1)
+    if strings > most or sum(map(structure.count, ",[{")) > most:
+        budget.written = budget.limits.values
+        raise _too_large(budget.limits)
     try:
         found = json.loads(text, object_pairs_hook=_without_repeats if unique_keys else None, parse_int=_json_integer)
     except RecursionError:
         raise _too_deep() from None
-    return _Expansion(limits).copy(found)
+    return _expanded(found, budget)
 
 
 def _json_integer(digits: str) -> int | float:
@@ -147,12 +173,11 @@ def _invalid(event: Any, detail: str) -> Unreadable:
 class _Builder:
     """Turns events into values. An alias shares its anchor's value, so it costs nothing yet."""
 
-    def __init__(self, content: bytes, limits: Limits, unique_keys: bool) -> None:
+    def __init__(self, content: bytes, budget: Budget, unique_keys: bool) -> None:
         self._loader: Any = yaml.CSafeLoader(content)
         self._next = self._loader.get_event
-        self._limits = limits
+        self._budget = budget
         self._unique_keys = unique_keys
-        self._values = 0
         self._anchors: Json = {}
 
     def documents(self) -> Iterator[Any]:
@@ -162,9 +187,9 @@ class _Builder:
                 yield self._value(self._next(), 0)
 
     def _count(self, values: int, event: Any) -> None:
-        self._values += values
-        if self._values > self._limits.values:
-            raise _too_large(self._limits, _line(event))
+        self._budget.written += values
+        if self._budget.written > self._budget.limits.values:
+            raise _too_large(self._budget.limits, _line(event))
 
     def _value(self, event: Any, depth: int) -> Any:
         self._count(1, event)
@@ -242,34 +267,24 @@ class _Builder:
         return value
 
 
-class _Expansion:
-    """Copies values so that nothing is shared, and stops at the limits."""
-
-    def __init__(self, limits: Limits) -> None:
-        self._limits = limits
-        self._values = 0
-        self._characters = 0
-
-    def copy(self, value: Any, depth: int = 0) -> Any:
-        if isinstance(value, str):
-            self._characters += len(value)
-            if self._characters > self._limits.characters:
-                raise _too_large(self._limits)
-            if not value.isascii() and _SURROGATE.search(value):
-                raise Unreadable("is not text", "a \\u escape is half of a surrogate pair")
-        elif isinstance(value, dict | list):
-            self._values += len(value)
-            if self._values > self._limits.values:
-                raise _too_large(self._limits)
-            if depth >= MAX_DEPTH:
-                raise _too_deep()
-            if isinstance(value, list):
-                return [self.copy(item, depth + 1) for item in value]
-            return {self.copy(key): self.copy(item, depth + 1) for key, item in value.items()}
-        elif isinstance(value, float) and not math.isfinite(value):
-            raise _not_finite()
-        elif isinstance(value, int):
-            self._characters += value.bit_length() // 3
-            if self._characters > self._limits.characters:
-                raise _too_large(self._limits)
-        return value
+def _expanded(value: Any, budget: Budget, depth: int = 0) -> Any:
+    """A copy in which nothing is shared."""
+    if isinstance(value, str):
+        budget.characters += len(value)
+        if not value.isascii() and _SURROGATE.search(value):
+            raise Unreadable("is not text", "a \\u escape is half of a surrogate pair")
+    elif isinstance(value, dict | list):
+        budget.expanded += len(value)
+        if depth >= MAX_DEPTH:
+            raise _too_deep()
+    elif isinstance(value, int):
+        budget.characters += value.bit_length() // 3
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise _not_finite()
+    if budget.expanded > budget.limits.values or budget.characters > budget.limits.characters:
+        raise _too_large(budget.limits)
+    if isinstance(value, list):
+        return [_expanded(item, budget, depth + 1) for item in value]
+    if isinstance(value, dict):
+        return {_expanded(key, budget): _expanded(item, budget, depth + 1) for key, item in value.items()}
+    return value

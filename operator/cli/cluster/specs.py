@@ -40,7 +40,7 @@ def misspelt_fields(cluster: Cluster) -> Iterator[str]:
         try:
             V1PodTemplateSpec.model_validate(without_nulls(group.template))
         except pydantic.ValidationError as errors:
-            for error in errors.errors():
+            for error in errors.errors(include_url=False, include_context=False, include_input=False):
                 if error["type"] == "extra_forbidden":
                     path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"])
                     yield f"{group.path}.template{path} is not a field of a pod: check its spelling and indentation"

@@ -31,7 +31,7 @@ _LASTING = (
 async def _until(goal: str, obstacle: Callable[[], Awaitable[str | None]], timeout: float) -> None:
     """`obstacle` says what is still missing, and None at the end."""
     began, said = time.monotonic(), ""
-    spinner = Spinner("dots")
+    spinner = Spinner("line" if terminal.err.options.ascii_only else "dots")
     live = Live(spinner, console=terminal.err, transient=True, redirect_stdout=False)
     if terminal.animated():
         live.start()

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Annotated
 
 import typer
@@ -20,17 +22,25 @@ with lazy_imports(globals()):
 
     from ray_operator.api.meta import Metadata
     from ray_operator.api.model import Json, SpecError, parse
+    from ray_operator.api.raycluster.groups import MAX_GROUPS
     from ray_operator.cli.cluster import specs
     from ray_operator.cli.cluster.connection import Connection, connect
     from ray_operator.cli.manifest import differences, manifests
     from ray_operator.cli.output import terminal
     from ray_operator.cli.output.terminal import count, log
+    from ray_operator.cli.signals import ending_at_once
     from ray_operator.kube.client import ApiError
+    from ray_operator.resources import bounded_yaml
     from ray_operator.resources.raycluster import validation
+    from ray_operator.resources.raycluster.cluster import Cluster
     from ray_operator.resources.rayjob import validation as job_validation
     from ray_operator.resources.rayjob.cluster import own_cluster
     from ray_operator.resources.rayjob.job import Job
 
+_YAML_FIELDS = ("runtimeEnvYAML", "serveConfigV2")
+_MOST_OBJECTS = 500
+_MOST_MISSPELT = 50
+_MOST_EMBEDDED_VALUES = 50_000
 _UNSERVED = (
     Kind("RayService", labels.API_VERSION, "rayservices"),
     Kind("RayCronJob", labels.API_VERSION, "raycronjobs"),
@@ -88,7 +98,25 @@ def _of_file(path: str, namespace: str | None) -> list[Finding]:
         raise Failure(f"{path} has no RayCluster or RayJob, only {kinds}: check its kind")
     for each in ours if namespace else ():
         each["metadata"].setdefault("namespace", namespace)
-    return [examine(each) for each in ours]
+    findings, embedded = [], 0
+    with ending_at_once():
+        for each in ours:
+            embedded += sum(map(bounded_yaml.cost, _embedded_yaml(each.get("spec"))))
+            if len(findings) == _MOST_OBJECTS or embedded > _MOST_EMBEDDED_VALUES:
+                raise Failure(
+                    f"{path} is over the limit of {_MOST_OBJECTS} Ray objects, with {_MOST_EMBEDDED_VALUES:,} values "
+                    f"in their {' and '.join(_YAML_FIELDS)}: split it"
+                )
+            findings.append(examine(each))
+    return findings
+
+
+def _embedded_yaml(spec: object) -> Iterator[str]:
+    for key, value in spec.items() if isinstance(spec, dict) else ():
+        if key in _YAML_FIELDS and isinstance(value, str):
+            yield value
+        else:
+            yield from _embedded_yaml(value)
 
 
 async def _of_context(place: Place) -> list[Finding]:
@@ -134,11 +162,15 @@ def examine(resource: Json) -> Finding:
     return finding
 
 
+def _worth_a_closer_look(cluster: Cluster) -> bool:
+    return len(cluster.spec.worker_group_specs) <= MAX_GROUPS and validation.is_readable(cluster)
+
+
 def _examine_cluster(resource: Json, finding: Finding) -> None:
     cluster = specs.read(resource)
     finding.refused += validation.problems(cluster)
-    if validation.is_readable(cluster):
-        finding.refused += specs.misspelt_fields(cluster)
+    if _worth_a_closer_look(cluster):
+        finding.refused += islice(specs.misspelt_fields(cluster), _MOST_MISSPELT)
         finding.differences += differences.of_cluster(cluster)
 
 
@@ -146,6 +178,8 @@ def _examine_job(resource: Json, finding: Finding) -> None:
     job = Job.read(parse(resource["metadata"], Metadata, "metadata"), resource["spec"])
     finding.refused += job_validation.problems(job)
     finding.differences += differences.of_job(job)
-    if job.spec.ray_cluster_spec and validation.is_readable(cluster := specs.read(own_cluster(job, job.name))):
-        finding.refused += (f"rayClusterSpec: {problem}" for problem in specs.misspelt_fields(cluster))
+    if job.spec.ray_cluster_spec and _worth_a_closer_look(cluster := specs.read(own_cluster(job, job.name))):
+        finding.refused += (
+            f"rayClusterSpec: {each}" for each in islice(specs.misspelt_fields(cluster), _MOST_MISSPELT)
+        )
         finding.differences += differences.of_any_cluster(cluster)

@@ -26,6 +26,7 @@ async def command(
     count: Annotated[int | None, typer.Argument(min=0, max=MAX_COUNT, metavar="[N]", help="How many workers.")] = None,
     replicas: Annotated[int | None, count_option("The same, as an option.", "--replicas", "--workers")] = None,
     group: Group = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Accepted for scripts' sake: scale never asks.")] = False,
     no_wait: NoWait = False,
     timeout: Timeout = TIMEOUT_SECONDS,
 ) -> None:

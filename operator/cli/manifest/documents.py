@@ -10,7 +10,7 @@ from ray_operator.cli.signals import ending_at_once
 from ray_operator.resources import bounded_yaml
 
 MAX_BYTES = 8 * 2**20
-MAX_VALUES = 200_000  # once aliases are expanded
+MAX_VALUES = 100_000  # once aliases are expanded
 _LIMITS = bounded_yaml.Limits(values=MAX_VALUES, characters=MAX_BYTES)
 # What editors and web pages leave in YAML, and the parser's own words don't point at.
 _PASTED = {
@@ -23,12 +23,12 @@ _PASTED = {
 def read(path: str) -> list[Any]:
     """The documents that are not empty. The path - is standard input."""
     with ending_at_once():
-        text = _text(path)
+        text, budget = _text(path), bounded_yaml.Budget(_LIMITS)
         try:
             if path.lower().endswith(".json"):
-                documents = [bounded_yaml.json_document(text, _LIMITS, unique_keys=True)]
+                documents = [bounded_yaml.json_document(text, budget, unique_keys=True)]
             else:
-                documents = bounded_yaml.documents(text, _LIMITS, unique_keys=True)
+                documents = bounded_yaml.documents(text, budget, unique_keys=True)
         except bounded_yaml.Unreadable as error:
             where = f"{path}, line {error.line}," if error.line else path
             raise Failure(f"{where} {error.problem}: {error.detail}{_fix(text, error.line)}") from None

@@ -68,7 +68,7 @@ def test_nothing_is_shared_within_a_value_or_with_the_next_reading():
         ("a: hunter2\n---\nb: 1", "several documents"),
         ("[" * (MAX_DEPTH + 1) + "]" * (MAX_DEPTH + 1), "100 levels"),
         ('{"a":' * 5000, "100 levels"),
-        ("#" * (FIELD.characters + 1), "50,000 values or 1 MiB"),
+        ("#" * (FIELD.characters + 1), "20,000 values or 1 MiB"),
     ],
     ids=lambda text: ascii(text[:24]),
 )

@@ -1,10 +1,16 @@
 import json
+import os
+import signal
+import subprocess
+import time
 
 import pytest
 import yaml
 
+from ray_operator.cli.manifest.documents import MAX_BYTES
 from tests.support import ROOT, ray_cluster, worker_group
-from tests.support.rayctl import call
+from tests.support.rayctl import PROGRAM, call
+from tests.support.yaml_bombs import bombs
 
 
 @pytest.fixture
@@ -56,3 +62,25 @@ def test_a_jobs_cluster_has_no_volume(check):
     assert code == 0
     assert "The head gets a Redis sidecar." in finding["differences"]
     assert finding["differences"][0].startswith("SidecarMode adds no sidecar")
+
+
+@pytest.mark.parametrize("name", ["aliases as a key", "merges", "flat list", "json list", "tag directives"])
+def test_a_bomb_is_refused_within_the_bound(tmp_path, name):
+    (tmp_path / "bomb.yaml").write_text(bombs(MAX_BYTES)[name]())
+    started = time.process_time()
+    assert "bomb.yaml" in call("check", tmp_path / "bomb.yaml").failed()
+    assert time.process_time() - started < 3
+
+
+@pytest.mark.parametrize(("objects", "values"), [(501, 1), (4, 15_000)])
+def test_many_objects_share_one_limit(tmp_path, objects, values):
+    job = of_kind("RayJob", runtimeEnvYAML=json.dumps({"pip": ["a"] * values}))
+    (tmp_path / "all.json").write_text(json.dumps({"kind": "List", "items": [job] * objects}))
+    assert "over the limit of 500 Ray objects, with 50,000 values" in call("check", tmp_path / "all.json").failed()
+
+
+def test_sigterm_ends_the_reading_of_a_file(tmp_path):
+    os.mkfifo(pipe := tmp_path / "endless.yaml")
+    with subprocess.Popen([PROGRAM, "check", pipe]) as process, pipe.open("w"):  # which waits for its reader
+        process.terminate()
+        assert process.wait(30) == 128 + signal.SIGTERM
