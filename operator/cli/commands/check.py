@@ -98,7 +98,8 @@ def _of_file(path: str, namespace: str | None) -> list[Finding]:
         raise Failure(f"{path} has no RayCluster or RayJob, only {kinds}: check its kind")
     for each in ours if namespace else ():
         each["metadata"].setdefault("namespace", namespace)
-    findings, embedded = [], 0
+    findings: list[Finding] = []
+    embedded = 0
     with ending_at_once():
         for each in ours:
             embedded += sum(map(bounded_yaml.cost, _embedded_yaml(each.get("spec"))))
