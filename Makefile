@@ -1,10 +1,12 @@
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
-IMAGE ?= ray-operator:$(VERSION)
+IMAGE ?= $(if $(REGISTRY),$(REGISTRY)/)ray-operator:$(VERSION)
 DOCKER ?= docker
 KIND_CLUSTER ?= kind
+DIST ?= dist
 BIN := .venv/bin
 
 .PHONY: crds help demo demo-down test bench lint unit released-unit format venv requirements image kind-load push
+.PHONY: sandbox sandbox-down tutorial docs release release-image release-chart install-yaml
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F '|' '{ printf "%-15s%s\n", $$1, $$2 }'
@@ -15,19 +17,29 @@ demo: ## Start a local cluster with the operator and a Ray cluster, run a job an
 demo-down: ## Remove the demo's cluster
 	@DEV_CLUSTER=demo dev/cluster down
 
+sandbox: ## Start an empty local cluster for the tutorial, and open a shell there
+	@dev/sandbox
+
+sandbox-down: ## Remove that cluster
+	@DEV_CLUSTER=sandbox dev/cluster down
+
 test: ## Run every check, on a cluster made for the purpose
 	@dev/test
+
+tutorial: export DEV_CLUSTER = tutorial
+tutorial: ## Run the tutorial's commands as they are written, on a cluster made for the purpose
+	@dev/cluster down; trap 'dev/cluster down' EXIT; dev/sandbox pytest tests/tutorial -q -s
 
 bench: ## Measure speed and size, in about 35 minutes; ROWS=... picks some
 	@dev/bench/run $(ROWS)
 
-lint: venv ## Run ruff, import-linter and mypy
+lint: venv docs ## Run ruff, import-linter and mypy, and build the site
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 	MYPYPATH=dev/native $(BIN)/mypy dev/lib dev/native
-	$(BIN)/mypy dev/bench
+	$(BIN)/mypy dev/bench dev/site
 
 unit: venv ## Run the tests that need no cluster
 	$(BIN)/pytest tests/unit -q
@@ -43,6 +55,10 @@ released-unit: venv ## Run the unit tests and examples of RELEASE against this c
 	&& git archive $(RELEASE) tests examples | tar -x -C "$$copy" \
 	&& ln -s "$(CURDIR)/.venv" "$$copy" && cd "$$copy" \
 	&& "$(CURDIR)/$(BIN)/pytest" tests/unit -q $(addprefix --deselect=tests/unit/,$(OLD_PLACES))
+
+docs: venv ## Build the manual as a site in dist/site; a broken link fails it
+	$(BIN)/python dev/site/gather.py
+	$(BIN)/zensical build --clean --strict
 
 format: venv ## Fix what ruff can
 	$(BIN)/ruff check --fix-only
@@ -71,3 +87,22 @@ push: ## Build it and push it as IMAGE=registry/name:tag
 	@$(if $(findstring /,$(IMAGE)),,$(error name a registry: make push IMAGE=registry.example.com/ray-operator:$(VERSION)))
 	@$(MAKE) --no-print-directory image
 	$(DOCKER) push $(IMAGE)
+
+NEEDS_REGISTRY = $(if $(REGISTRY),,$(error name a registry: make $@ REGISTRY=registry.example.com/ray))
+
+release: ## Publish the image and the chart to REGISTRY, and write dist/install.yaml
+	@$(NEEDS_REGISTRY)
+	@changes=$$(git status --porcelain) && test -z "$$changes" || { echo "error: commit your changes first" >&2; exit 1; }
+	@$(MAKE) --no-print-directory -j1 install-yaml release-image release-chart
+
+release-image: ## Build the image for amd64 and arm64, and push it to REGISTRY
+	@$(NEEDS_REGISTRY)
+	docker buildx build --platform linux/amd64,linux/arm64 --tag $(IMAGE) --push .
+
+release-chart: ## Push the chart to REGISTRY as an OCI artifact; PUSH_FLAGS go to helm push
+	@$(NEEDS_REGISTRY)
+	dev/release chart $(IMAGE) $(DIST)
+	dev/with-tools helm push $(PUSH_FLAGS) $(DIST)/ray-operator-$(VERSION).tgz oci://$(REGISTRY)/charts
+
+install-yaml: ## Write dist/install.yaml, which installs IMAGE without Helm
+	dev/release install-yaml $(IMAGE) $(DIST)
