@@ -5,7 +5,8 @@ are observed: each time that it has listed and begun to watch, we list too, and 
 """
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from typing import Any, cast
 
 import aiohttp
 
@@ -13,7 +14,8 @@ from ray_operator import handlers
 from ray_operator.app.health import Health
 from ray_operator.app.shutdown import Shutdown
 from ray_operator.app.tasks import first_to_end
-from ray_operator.kube.client import API_FAILURES, REQUEST_TIMEOUT, Client, describe
+from ray_operator.kube import nesting
+from ray_operator.kube.client import API_FAILURES, REQUEST_TIMEOUT, Client, describe, lines_of
 from ray_operator.kube.objects import CustomResource
 from ray_operator.kube.store import Store
 from ray_operator.kube.watcher import Watcher
@@ -24,6 +26,23 @@ START_SECONDS = 10
 
 class _CrdLost(Exception):
     pass
+
+
+class _ShallowBody:
+    """A reply's body, as kopf reads it. One object that is nested too deep would break kopf's parser for all."""
+
+    def __init__(self, body: aiohttp.StreamReader) -> None:
+        self._body = body
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._body, name)
+
+    async def read(self) -> bytes:
+        return nesting.cut(await self._body.read())
+
+    async def iter_chunked(self, _: int) -> AsyncIterator[bytes]:
+        async for line in lines_of(self._body):
+            yield nesting.cut(line) + b"\n"
 
 
 class ResourceWatch:
@@ -111,4 +130,5 @@ class ResourceWatch:
             self._watches_begun.put_nowait(path)
         else:
             self._listed_by_kopf.add(path)
+        response.content = cast(Any, _ShallowBody(response.content))
         return response

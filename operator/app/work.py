@@ -134,7 +134,10 @@ class _Term:
 
         await first_to_end(*map(_all_set, synced.values()))
         log.info("Serving %ss in %s", kind.name, ", ".join(namespaces) or "all namespaces")
-        await controller.queue.run(reconcile_if_synced)
+        try:
+            await controller.queue.run(reconcile_if_synced)
+        finally:
+            controller.rest()
 
     async def _reconcile(self, controller: Controller, key: Key) -> None:
         kind = controller.store.kind.name

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import copy
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from typing import Any
 from urllib.parse import urlencode, urlsplit
@@ -16,6 +17,7 @@ from kubernetes.aio.client.rest import RESTClientObject
 
 from ray_operator.api import labels
 from ray_operator.api.model import Json
+from ray_operator.kube import nesting
 from ray_operator.kube.kinds import SECRET, Kind
 
 REQUEST_TIMEOUT = aiohttp.ClientTimeout(total=20, sock_connect=5)
@@ -54,6 +56,21 @@ class Fenced(aiohttp.ClientError):
 
 def describe(error: BaseException) -> str:
     return str(error) or type(error).__name__
+
+
+async def lines_of(body: aiohttp.StreamReader) -> AsyncIterator[bytes]:
+    """Of any length, unlike those of the reader itself."""
+    unfinished = b""
+    async for chunk in body.iter_any():
+        *lines, unfinished = (unfinished + chunk).split(b"\n")
+        for line in lines:
+            yield line
+
+
+def _as_yaml(manifest: Json) -> bytes:
+    """JSON that a YAML parser reads alike. It takes no surrogate pair, and alters or refuses some raw characters."""
+    text = msgspec.json.encode(manifest).decode()
+    return re.sub("[\x7f-\uffff]", lambda found: f"\\u{ord(found[0]):04x}", text).encode()
 
 
 def _proxy_from_environment(server: str) -> str | None:
@@ -175,11 +192,8 @@ class Client:
             await self._check(response)
             if begun:
                 begun()
-            unfinished = b""
-            async for chunk in response.content.iter_any():
-                *lines, unfinished = (unfinished + chunk).split(b"\n")
-                for line in lines:
-                    yield line
+            async for line in lines_of(response.content):
+                yield line
 
     async def read(self, kind: Kind, namespace: str, name: str) -> bytes | None:
         try:
@@ -191,12 +205,12 @@ class Client:
 
     async def get(self, kind: Kind, namespace: str, name: str) -> Json | None:
         body = await self.read(kind, namespace, name)
-        return None if body is None else msgspec.json.decode(body, type=Json)
+        return None if body is None else msgspec.json.decode(nesting.cut(body), type=Json)
 
     async def list(self, kind: Kind, namespace: str | None, **query: str) -> list[Json]:
         async with self._list_turns:
             reply = await self.request("GET", kind.path(namespace), query=query)
-        items: list[Json] = msgspec.json.decode(reply)["items"]
+        items: list[Json] = msgspec.json.decode(nesting.cut(reply))["items"]
         return items
 
     async def secret_value(self, namespace: str, name: str, key: str) -> str | None:
@@ -217,8 +231,8 @@ class Client:
             "PATCH",
             kind.path(manifest["metadata"]["namespace"], manifest["metadata"]["name"]),
             query={"fieldManager": manager, "force": "true"} | ({"dryRun": "All"} if dry_run else {}),
-            body=manifest,
-            content_type="application/apply-patch+yaml",
+            body=_as_yaml(manifest),
+            content_type="application/apply-patch+yaml; charset=utf-8",  # the library then sends the bytes as they are
         )
 
     async def patch(self, kind: Kind, namespace: str, name: str, patch: Any, subresource: str = "") -> bytes:

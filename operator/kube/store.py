@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Generic, TypeVar
 
-import msgspec
-
+from ray_operator.kube import nesting
 from ray_operator.kube.kinds import Kind
 from ray_operator.kube.objects import Cached, CustomResource
 
@@ -42,7 +41,8 @@ class Store(Generic[T]):
         return list(self._by_owner.get((namespace, owner), {}).values())
 
     def decode(self, body: bytes) -> T:
-        return msgspec.json.decode(body, type=self.model)
+        item: T = nesting.decode(body, self.model)
+        return item
 
     def remember(self, reply: bytes) -> T:
         """Takes the reply to a request of ours."""
@@ -104,6 +104,9 @@ class ResourceStore(Store[CustomResource]):
     def __init__(self, kind: Kind) -> None:
         super().__init__(kind, CustomResource)
         self._by_controller: dict[str, dict[str, CustomResource]] = {}
+
+    def decode(self, body: bytes) -> CustomResource:
+        return super().decode(nesting.cut(body))
 
     def controlled_by(self, uid: str) -> list[CustomResource]:
         return list(self._by_controller.get(uid, {}).values())

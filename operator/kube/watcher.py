@@ -1,6 +1,7 @@
 """Keeps a Store equal to the API server. Unlike kopf's watches, it knows when it is in sync and what it missed."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Callable
 from typing import Any
@@ -8,9 +9,11 @@ from typing import Any
 import msgspec
 
 from ray_operator.api.model import Record
+from ray_operator.kube import nesting
 from ray_operator.kube.client import API_FAILURES, ApiError, Client, describe
 from ray_operator.kube.store import Store
 
+log = logging.getLogger(__name__)
 PAGE_SIZE = 25  # all kinds are listed at once, and their pages set the peak of memory
 LONGEST_RETRY_SECONDS = 3
 OPTIONAL_RETRY_SECONDS = 5
@@ -25,6 +28,10 @@ class _Position(Record):
 class _Page(Record):
     metadata: _Position
     items: list[msgspec.Raw] = []
+
+
+class _Bare(Record):
+    metadata: msgspec.Raw
 
 
 class _Event(Record):
@@ -82,9 +89,9 @@ class Watcher:
         position = _Position()
         while True:
             query = {**self._selector, "limit": str(PAGE_SIZE), "continue": position.next_page}
-            page = msgspec.json.decode(await self._client.request("GET", self._path, query=query), type=_Page)
+            page: _Page = nesting.decode(await self._client.request("GET", self._path, query=query), _Page)
             for body in page.items:
-                item = self._store.decode(bytes(body))
+                item = self._decode(bytes(body))
                 unseen.pop(item.metadata.uid, None)
                 self._store.changed(item)
             position = page.metadata
@@ -96,16 +103,25 @@ class Watcher:
         self._store.set_unavailable("")
         self.synced.set()
 
+    def _decode(self, body: bytes) -> Any:
+        """An object that doesn't fit our model must not end the watch of all the others."""
+        try:
+            return self._store.decode(body)
+        except msgspec.ValidationError as error:
+            item = self._store.decode(msgspec.json.encode(nesting.decode(body, _Bare)))
+            log.warning("Only the metadata of %s %s can be read: %s", self._store.kind.name, item.name, error)
+            return item
+
     async def _follow(self, begun: Callable[[], None]) -> None:
         query = {**self._selector, "resourceVersion": self._version, "allowWatchBookmarks": "true"}
         async for line in self._client.watch(self._path, query, begun):
-            event = msgspec.json.decode(line, type=_Event)
+            event: _Event = nesting.decode(line, _Event)
             body = bytes(event.object)
             if event.type == "ERROR":
                 raise ApiError.from_reply(msgspec.json.decode(body).get("code", 500), body)
             if event.type == "BOOKMARK":
                 self._version = msgspec.json.decode(body, type=_Page).metadata.resource_version
                 continue
-            item = self._store.decode(body)
+            item = self._decode(body)
             self._version = item.metadata.resource_version
             (self._store.deleted if event.type == "DELETED" else self._store.changed)(item)

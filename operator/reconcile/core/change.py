@@ -36,6 +36,12 @@ class Change:
         wanted, current = self.manifest["spec"].get("clusterIP", ""), self.live.spec.cluster_ip
         return wanted != current if wanted else current == "None"
 
+    @property
+    def adds_owner(self) -> bool:
+        return self.live is None or (
+            not self.live.metadata.controller and "ownerReferences" in self.manifest["metadata"]
+        )
+
     def note(self, our_fields: str) -> str:
         return f"{digest(self.manifest)}.{our_fields}"
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ray_operator.kube.objects import Pod
+from ray_operator.kube.objects import CustomResource, Pod
 from ray_operator.kube.queue import WorkQueue
 from ray_operator.kube.store import Key
 from ray_operator.reconcile.core.context import Context
@@ -23,11 +23,21 @@ class Controller:
         self._triggers = Triggers(context, registration, self.queue)
         self._memories: dict[Key, Memory] = {}
         context.pods.listeners.append(self._note_pod)
+        self.store.listeners.append(self._track)
+        self.store.write_listeners.append(self._track)
 
     def _note_pod(self, pod: Pod) -> None:
         event = self.registration.pod_event and self.registration.pod_event(pod)
         if event and (memory := self._memories.get(self._context.pods.owner_key(pod))):
             memory.events += () if event in memory.events else (event,)
+
+    def _track(self, resource: CustomResource) -> None:
+        if self.registration.track and (memory := self._memories.get(self.store.owner_key(resource))):
+            memory.history = self.registration.track(memory.history, resource)
+
+    def rest(self) -> None:
+        """Ends the questions that renew themselves, when no more reconciles will come."""
+        self._questions.forget_all()
 
     async def reconcile(self, key: Key) -> None:
         resource = self.store.get(*key)
@@ -39,6 +49,7 @@ class Controller:
         if resource is None or not is_ours_to_run(resource):
             return
         memory = self._memories.setdefault(key, Memory(resource.metadata.uid))
+        self._track(resource)
         reconcile = Reconcile(self._context, self.registration, self.queue, self._questions, memory, resource)
         if self.registration.clusters_used:
             self._triggers.note_clusters(key, self.registration.clusters_used(reconcile.loaded))

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ray_operator.api.raycluster.status import AuthStatus
 from ray_operator.kube.objects import Pod
@@ -31,7 +31,7 @@ class Head:
         return cls(pod, port, auth) if pod and port and auth and ready_container(pod) else None
 
     def question(
-        self, topic: str, about: Hashable, call: Callable[[Dashboard], Awaitable[T]], timeout: float, **timing: float
+        self, topic: str, about: Hashable, call: Callable[[Dashboard], Awaitable[T]], timeout: float, **timing: Any
     ) -> Question[T]:
         """A head that has restarted is asked afresh. `timeout` is for each request."""
 

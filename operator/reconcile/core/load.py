@@ -8,6 +8,7 @@ import msgspec
 from ray_operator.api import labels
 from ray_operator.api.meta import Metadata
 from ray_operator.api.model import Json, Record, SpecError, parse
+from ray_operator.kube import nesting
 from ray_operator.kube.objects import CustomResource
 
 SpecT = TypeVar("SpecT")
@@ -43,9 +44,11 @@ def read_status(resource: CustomResource, model: type[StatusT]) -> StatusT:
 
 
 def load(resource: CustomResource, spec: type[SpecT], status: type[StatusT]) -> Loaded[SpecT, StatusT]:
-    """The only problem that this finds is a spec that doesn't fit its model."""
+    """The only problem that this finds is a spec that can't be read into its model."""
     written, stored = msgspec.json.decode(resource.spec, type=Json), read_status(resource, status)
     try:
+        if nesting.depth(bytes(resource.spec)) > nesting.MAX_DEPTH:
+            raise SpecError(f"spec is nested over {nesting.MAX_DEPTH} levels deep, which is the limit")
         return Loaded(resource.metadata, parse(written, spec, "spec"), written, stored, [])
     except SpecError as error:
         return Loaded(resource.metadata, None, written, stored, [str(error)])

@@ -59,6 +59,7 @@ class Recall:
     answers: Answers = field(default_factory=dict)
     notes: Any = None  # the last plan's
     outcome: Outcome | None = None
+    history: Any = None  # see Registration.track
 
     @property
     def refusal(self) -> Cause | None:
@@ -70,7 +71,7 @@ class Plan:
     """The fields are carried out from top to bottom.
 
     If that wrote or was refused anything, `decide` is called once more, with the Outcome and fresh observations.
-    Only the part of that plan from `questions` on is used, so that a status describes the world after the writes.
+    Only the part of that plan from `fallback` on is used, so that a status describes the world after the writes.
     """
 
     finalizers: dict[str, bool] = field(default_factory=dict)  # whether to hold each; one is let go last of all
@@ -81,7 +82,9 @@ class Plan:
     deletions: list[Deletion] = field(default_factory=list)
     announcements: list[Event] = field(default_factory=list)  # recorded if all that succeeded, and changed something
     own_patch: list[Json] = field(default_factory=list)  # of the object itself; it fails if anyone wrote meanwhile
+    own_patch_events: list[Event] = field(default_factory=list)  # recorded if it succeeded
 
+    fallback: "Plan | None" = None  # after a refusal: the writes that must go on all the same
     questions: list[Question[Any]] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     status: Record | None = None  # written if it differs

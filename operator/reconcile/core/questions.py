@@ -13,12 +13,14 @@ from ray_operator.kube.store import Key
 from ray_operator.reconcile.core.context import Context
 
 T = TypeVar("T")
+PERSISTENT = 3
 
 
 @dataclass(frozen=True, slots=True)
 class Answer(Generic[T]):
     value: T | None = None
     error: Exception | None = None
+    failures: int = 0  # in a row, counted up to PERSISTENT
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +35,7 @@ class Question(Generic[T]):
     call: Callable[[Context], Awaitable[T]] = field(compare=False, repr=False)
     refresh: float = math.inf
     retry: float = math.inf
+    only_news: bool = False  # it is renewed without a reconcile, and queues the object only if the answer changed
 
 
 Answers = Mapping[tuple[str, Hashable], Answer[Any]]  # by topic and `about`
@@ -51,6 +54,10 @@ class Questions:
         self._queue = queue
         self._open: dict[Key, dict[str, _Pending]] = {}
 
+    def forget_all(self) -> None:
+        for key in list(self._open):
+            self.forget(key)
+
     def answers(self, key: Key) -> Answers:
         return {(topic, each.about): each.answer for topic, each in self._open.get(key, {}).items() if each.answer}
 
@@ -60,7 +67,8 @@ class Questions:
         for topic in self._open.get(key, {}).keys() - by_topic.keys():
             self.forget(key, topic)
         for each in by_topic.values():
-            self.ask(key, each.topic, each.about, partial(each.call, context), refresh=each.refresh, retry=each.retry)
+            timing = {"refresh": each.refresh, "retry": each.retry}
+            self.ask(key, each.topic, each.about, partial(each.call, context), only_news=each.only_news, **timing)
 
     def ask(
         self,
@@ -71,6 +79,7 @@ class Questions:
         *,
         refresh: float = math.inf,
         retry: float = math.inf,
+        only_news: bool = False,
     ) -> Answer[T] | None:
         """The latest answer, or None before the first."""
         question = self._open.get(key, {}).get(topic)
@@ -81,7 +90,12 @@ class Questions:
             lifetime = 0 if question.answer is None else retry if question.answer.error else refresh
             remaining = question.answered_at + lifetime - time.monotonic()
             if remaining <= 0:
-                question.task = asyncio.create_task(self._find_out(key, question, call))
+                finding = (
+                    self._follow(key, question, call, refresh, retry)
+                    if only_news
+                    else self._find_out(key, question, call)
+                )
+                question.task = asyncio.create_task(finding)
             elif remaining < math.inf:
                 self._queue.add_after(key, remaining)
         return question.answer
@@ -96,9 +110,23 @@ class Questions:
             self._open.pop(key, None)
 
     async def _find_out(self, key: Key, question: _Pending, call: Callable[[], Awaitable[Any]]) -> None:
-        try:
-            question.answer = Answer(value=await call())
-        except Exception as error:
-            question.answer = Answer(error=error.with_traceback(None))
+        question.answer = await _answer(call, question.answer)
         question.task, question.answered_at = None, time.monotonic()
         self._queue.add(key)
+
+    async def _follow(
+        self, key: Key, question: _Pending, call: Callable[[], Awaitable[Any]], refresh: float, retry: float
+    ) -> None:
+        while True:
+            old = question.answer
+            question.answer = new = await _answer(call, old)
+            if old is None or (old.value, old.failures) != (new.value, new.failures):
+                self._queue.add(key)
+            await asyncio.sleep(retry if new.error else refresh)
+
+
+async def _answer(call: Callable[[], Awaitable[T]], last: Answer[T] | None) -> Answer[T]:
+    try:
+        return Answer(value=await call())
+    except Exception as error:
+        return Answer(error=error.with_traceback(None), failures=min((last.failures if last else 0) + 1, PERSISTENT))

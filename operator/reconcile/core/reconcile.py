@@ -9,20 +9,31 @@ from typing import Any
 import msgspec
 
 from ray_operator.api.digest import digest
-from ray_operator.api.model import Json, SpecError
+from ray_operator.api.model import Json, Record, SpecError
 from ray_operator.kube import events
+from ray_operator.kube.client import API_FAILURES
 from ray_operator.kube.events import Event
 from ray_operator.kube.objects import CustomResource
 from ray_operator.kube.queue import WorkQueue
+from ray_operator.reconcile.core import failures
+from ray_operator.reconcile.core.cause import Cause
 from ray_operator.reconcile.core.context import Context
-from ray_operator.reconcile.core.load import Loaded, load
+from ray_operator.reconcile.core.load import load
 from ray_operator.reconcile.core.plan import Outcome, Plan, Recall
 from ray_operator.reconcile.core.questions import Questions
 from ray_operator.reconcile.core.refusals import Refused
 from ray_operator.reconcile.core.registration import Registration
-from ray_operator.reconcile.core.writer import Gone, Writer
+from ray_operator.reconcile.core.writer import Gone, Outdated, Writer
 
-RETRY_REFUSED_SECONDS = 3
+RETRY_REFUSED_SECONDS = (2, 4, 8, 16, 30)
+
+
+@dataclass(frozen=True, slots=True)
+class _Refusal:
+    refused: Refused
+    generation: int
+    count: int
+    retry_at: float
 
 
 @dataclass(slots=True)
@@ -36,6 +47,9 @@ class Memory:
     status_due: float = 0
     events: tuple[Event, ...] = ()  # still to record
     notes: Any = None
+    history: Any = None
+    refusal: _Refusal | None = None
+    failures: int = 0  # in a row
 
 
 class Reconcile:
@@ -56,9 +70,28 @@ class Reconcile:
         self._resource = resource
         self._store = context.resources(registration.kind)
         self._key = resource.metadata.namespace, resource.name
-        self.loaded = self._load()
+        self.loaded = load(resource, registration.spec, registration.status)
 
     async def run(self) -> None:
+        """A failure is put into the status, and raised for the queue to log it and back off."""
+        try:
+            await self._run()
+        except Exception as error:
+            self._memory.failures += 1
+            if cause := failures.cause_of(error, self._memory.failures):
+                with suppress(*API_FAILURES):
+                    await self._report_failure(cause)
+            raise
+        self._memory.failures = 0
+
+    async def _report_failure(self, cause: Cause) -> None:
+        status = self._registration.failed(self.loaded, cause, datetime.now(UTC).replace(microsecond=0))
+        if status != self.loaded.status:
+            await self._record([Event(cause.reason, cause.message, warning=True)])
+            await self._store_status(status)
+
+    async def _run(self) -> None:
+        self._validate()
         plan = self._decide(None)
         if any(plan.finalizers.values()):
             await self._settle_finalizers(plan)
@@ -66,20 +99,27 @@ class Reconcile:
             outcome = await self._write(plan)
         except Gone:
             return self._store.deleted(self._resource)
+        except Outdated:
+            return None
         if plan.own_patch:
             await self._patch_self(plan.own_patch)
-            self.loaded, outcome = self._load(), outcome or Outcome()
+            self._memory.events += tuple(plan.own_patch_events)
+            self.loaded = load(self._resource, self._registration.spec, self._registration.status)
+            self._validate()
+            outcome = outcome or Outcome()
         report = self._decide(outcome) if outcome else plan
+        if report.fallback:
+            with suppress(Refused, Gone, Outdated):  # the status names the first refusal
+                await Writer(self._context, self._registration, self._resource.metadata).carry_out(report.fallback)
         self._questions.ask_only(self._key, report.questions, self._context)
         await self._record(report.events)
         await self._write_status(report)
         await self._settle_finalizers(plan)
 
-    def _load(self) -> Loaded[Any, Any]:
-        registration, memory, resource = self._registration, self._memory, self._resource
-        loaded = load(resource, registration.spec, registration.status)
+    def _validate(self) -> None:
+        registration, memory, resource, loaded = self._registration, self._memory, self._resource, self.loaded
         if loaded.problems:
-            return loaded
+            return
         checked = digest([resource.spec, resource.metadata.labels, resource.metadata.annotations])
         if checked != memory.validated:
             try:
@@ -87,10 +127,10 @@ class Reconcile:
             except SpecError as error:
                 memory.problems = (str(error),)
             memory.validated = checked
-        return replace(loaded, problems=list(memory.problems))
+        self.loaded = replace(loaded, problems=list(memory.problems))
 
     def _decide(self, outcome: Outcome | None) -> Plan:
-        recall = Recall(self._questions.answers(self._key), self._memory.notes, outcome)
+        recall = Recall(self._questions.answers(self._key), self._memory.notes, outcome, self._memory.history)
         world, now = self._registration.observe(self._context, self.loaded, recall), datetime.now(UTC)
         plan = self._registration.decide(self.loaded, world, now)
         self._memory.notes = plan.notes
@@ -101,13 +141,20 @@ class Reconcile:
     async def _write(self, plan: Plan) -> Outcome | None:
         """None if there was nothing to write."""
         writer = Writer(self._context, self._registration, self._resource.metadata, self._memory.dry_run)
+        last, generation = self._memory.refusal, self._resource.metadata.generation
+        last = last if last and last.generation == generation else None
+        retry = last is None or time.monotonic() >= last.retry_at
         try:
-            wrote = await writer.carry_out(plan)
-        except Refused as refusal:
-            if refusal.may_pass:
-                self._queue.add_after(self._key, RETRY_REFUSED_SECONDS)
-            return Outcome(refusal.cause)
-        self._memory.dry_run = writer.checked
+            wrote = await writer.carry_out(plan, last.refused if last else None, retry=retry)
+        except Refused as refused:
+            if last is None or retry or refused.cause != last.refused.cause:
+                count = min(last.count + 1 if last else 0, len(RETRY_REFUSED_SECONDS) - 1)
+                retry_at = time.monotonic() + RETRY_REFUSED_SECONDS[count]
+                last = self._memory.refusal = _Refusal(refused.with_traceback(None), generation, count, retry_at)
+            if refused.may_pass:
+                self._queue.add_after(self._key, last.retry_at - time.monotonic())
+            return Outcome(refused.cause)
+        self._memory.dry_run, self._memory.refusal = writer.checked, None
         if not wrote:
             return None
         self._memory.events += tuple(plan.announcements)
@@ -126,11 +173,13 @@ class Reconcile:
             memory.status_due = min(memory.status_due or due, due)
             if (remaining := memory.status_due - time.monotonic()) > 0:
                 return self._queue.add_after(self._key, remaining)
-            operation = {"op": "add", "path": "/status", "value": msgspec.to_builtins(plan.status)}
-            await self._patch_self([operation], "status")
+            await self._store_status(plan.status)
             if self._registration.acts_on_status:
                 self._queue.add(self._key)
         memory.status_due = 0
+
+    async def _store_status(self, status: Record) -> None:
+        await self._patch_self([{"op": "add", "path": "/status", "value": msgspec.to_builtins(status)}], "status")
 
     async def _settle_finalizers(self, plan: Plan) -> None:
         present = self._resource.metadata.finalizers

@@ -8,31 +8,51 @@ from ray_operator.kube.client import ApiError
 from ray_operator.reconcile.core.cause import Cause, quote
 
 _REFUSING = (400, 403, 413, 422)
+# The API server answers 500 to a value of the wrong type or form, and for a broken webhook.
+_MALFORMED = re.compile(
+    "failed to create typed patch|failed to convert|cannot unmarshal|quantities must|unable to parse"
+)
+_POLICY = re.compile("webhook|AdmissionPolicy")
 
 
 class Refused(Exception):
-    def __init__(self, cause: Cause, *, may_pass: bool) -> None:
+    def __init__(self, cause: Cause, *, may_pass: bool, child: tuple[str, str] | None = None) -> None:
         super().__init__(cause.message)
         self.cause = cause
         self.may_pass = may_pass  # with no edit, and with no event that we would see
+        self.child = child  # the kind and name of what the API server refused
 
 
 def of_apply(manifest: Json, error: ApiError) -> Refused | None:
     """None for an error that is not about the manifest."""
-    malformed = "failed to create typed patch" in error.message  # this and a broken webhook are 500s
-    if malformed or error.status in _REFUSING or "failed calling webhook" in error.message:
-        return Refused(_cause(manifest, error), may_pass=not malformed)
+    malformed = _MALFORMED.search(error.message) and not _POLICY.search(error.message)
+    if malformed or _refuses(error):
+        return Refused(_cause(manifest, error), may_pass=not malformed, child=identity(manifest))
     return None
 
 
+def of_request(what: str, error: ApiError) -> Refused | None:
+    """`what` follows "refused to"."""
+    cause = Cause("Forbidden", f"Kubernetes refused to {what}: {quote(error.message)}.")
+    return Refused(cause, may_pass=True) if _refuses(error) else None
+
+
+def identity(manifest: Json) -> tuple[str, str]:
+    return manifest["kind"], manifest["metadata"]["name"]
+
+
+def _refuses(error: ApiError) -> bool:
+    return error.status in _REFUSING or "failed calling webhook" in error.message
+
+
 def of_creation(manifest: Json, error: ApiError) -> Refused | None:
-    kind, name = manifest["kind"], manifest["metadata"]["name"]
+    kind, name = identity(manifest)
     cause = Cause(f"{kind}Refused", f"The API server refuses {kind} {name}: {quote(error.message)}.")
-    return Refused(cause, may_pass=True) if error.status in _REFUSING else None
+    return Refused(cause, may_pass=True, child=(kind, name)) if _refuses(error) else None
 
 
 def _cause(manifest: Json, error: ApiError) -> Cause:
-    group = manifest["metadata"]["labels"].get(labels.GROUP)
+    group = manifest["metadata"].get("labels", {}).get(labels.GROUP)
     subject = f"the {manifest['kind']}" + (f" of group {group}" if group else f" {manifest['metadata']['name']}")
     words = re.sub(
         r"^failed to create typed patch object \(.*?\): (errors:\s+)?|^\S+ \"\S+\" is invalid: ", "", error.message
@@ -40,7 +60,7 @@ def _cause(manifest: Json, error: ApiError) -> Cause:
     words = " ".join(words.replace("field not declared in schema", "unknown field").split())
     if "exceeded quota" in words:
         return Cause("QuotaExceeded", f"Kubernetes refused {subject} ({words}): raise the quota, or ask for less.")
-    if error.status == 403 or "webhook" in words:
-        return Cause("Forbidden", f"Kubernetes refused {subject}: {words}")
+    if error.status == 403 or _POLICY.search(words):
+        return Cause("Forbidden", f"Kubernetes refused {subject}: {words[:1000]}")
     fix = "quote the value" if "expected string" in words else "correct the spec"
     return Cause("InvalidSpec", f"Kubernetes refused {subject}, so nothing was changed ({words[:600]}): {fix}.")

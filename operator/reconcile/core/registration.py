@@ -7,8 +7,9 @@ from typing import Any, Generic, TypeVar
 
 from ray_operator.kube.events import Event
 from ray_operator.kube.kinds import Kind
-from ray_operator.kube.objects import Pod
-from ray_operator.reconcile.core import ownership
+from ray_operator.kube.objects import CustomResource, Pod
+from ray_operator.reconcile.core import failures, ownership
+from ray_operator.reconcile.core.cause import Cause
 from ray_operator.reconcile.core.context import Context, Watched
 from ray_operator.reconcile.core.load import Loaded, SpecT, StatusT
 from ray_operator.reconcile.core.plan import Plan, Recall
@@ -32,5 +33,9 @@ class Registration(Generic[SpecT, StatusT, WorldT]):
     clusters_used: Callable[[Loaded[SpecT, StatusT]], Iterable[str]] | None = None
     # Sees each change of a pod that is labelled with the object's name, for what is gone by the next reconcile.
     pod_event: Callable[[Pod], Event | None] | None = None
+    # Folds each version of the object into Recall.history, also those that no reconcile sees.
+    track: Callable[[Any, CustomResource], Any] | None = None
+    # The status when a reconcile has failed. It must work whatever the spec holds.
+    failed: Callable[[Loaded[SpecT, StatusT], Cause, datetime], StatusT] = failures.with_condition
     dispute: ownership.Dispute = ownership.dispute
     acts_on_status: bool = False  # so a new status is followed by another reconcile

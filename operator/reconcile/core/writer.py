@@ -14,13 +14,17 @@ from ray_operator.reconcile.core import ownership, refusals
 from ray_operator.reconcile.core.change import Change
 from ray_operator.reconcile.core.context import Context
 from ray_operator.reconcile.core.plan import Annotation, Deletion, Edit, Patch, Plan
-from ray_operator.reconcile.core.refusals import Refused
+from ray_operator.reconcile.core.refusals import Refused, identity
 from ray_operator.reconcile.core.registration import Registration
 from ray_operator.resources.raycluster import names
 
 
 class Gone(Exception):
     """The cached owner no longer exists."""
+
+
+class Outdated(Exception):
+    """The owner is being deleted, which the cache now shows."""
 
 
 class Writer:
@@ -35,10 +39,15 @@ class Writer:
         self._stores: dict[str, Store[Any]] = {each.kind.name: context.store(each) for each in registration.children}
         self._stores |= {kind.name: context.resources(kind) for kind in registration.owns}
 
-    async def carry_out(self, plan: Plan) -> bool:
-        """Returns whether anything was written. Raises Refused or Gone."""
+    async def carry_out(self, plan: Plan, refused: Refused | None = None, *, retry: bool = True) -> bool:
+        """Returns whether anything was written. Raises Refused, Gone or Outdated.
+
+        While the plan still has the child that was last `refused`, that one alone is tried, and only on a `retry`.
+        """
         changes = self.changes(plan.children)
-        if plan.creations or any(change.live is None for change in changes):
+        if refused:
+            await self._try_again(plan, changes, refused, retry=retry)
+        if plan.creations or any(change.adds_owner for change in changes):
             await self._confirm_owner()
         upcoming = digest(plan.upcoming)
         await self.dry_run(changes + (self.changes(plan.upcoming) if upcoming != self.checked else []))
@@ -48,8 +57,7 @@ class Writer:
         await self.write(changes)
         for manifest in plan.creations:
             await self._create(manifest)
-        for deletion in plan.deletions:
-            await self._edit(deletion)
+        await self._delete_each(plan.deletions)
         return bool(changes or plan.edits or plan.creations or plan.deletions)
 
     def changes(self, manifests: list[Json]) -> list[Change]:
@@ -84,12 +92,35 @@ class Writer:
                 await self._edit(Deletion.of(change.kind, change.live))
             self._stores[change.kind.name].remember(await self._apply(change, change.body()))
 
+    async def _try_again(self, plan: Plan, changes: list[Change], refused: Refused, *, retry: bool) -> None:
+        suspects = [each for each in changes + self.changes(plan.upcoming) if identity(each.manifest) == refused.child]
+        if not retry and (suspects or any(identity(each) == refused.child for each in plan.creations)):
+            raise refused.with_traceback(None)
+        if suspects and suspects[0].kind != kinds.ROLE_BINDING:
+            for change in suspects:
+                await self._dry_run(change)
+
+    async def _delete_each(self, deletions: list[Deletion]) -> None:
+        refused = []
+        for deletion in deletions:
+            try:
+                await self._edit(deletion)
+            except Refused as refusal:
+                refused.append(refusal)
+        if refused:
+            raise refused[0]
+
     async def _confirm_owner(self) -> None:
-        """A child of an owner that is gone would be collected and made again, without end."""
+        """A child of an owner that is gone would be collected and made again, without end. One that a deletion has
+        orphaned on purpose would be collected after all."""
         store = self._context.resources(self._registration.kind)
         body = await self._client.read(store.kind, self._owner.namespace, self._owner.name)
-        if body is None or store.decode(body).metadata.uid != self._owner.uid:
+        live = store.decode(body) if body else None
+        if live is None or live.metadata.uid != self._owner.uid:
             raise Gone
+        if live.terminating and not self._owner.deletion_timestamp:
+            store.changed(live)
+            raise Outdated
 
     async def _dry_run(self, change: Change) -> None:
         body = change.body(name=names.hashed(change.name, limit=63)) if change.replaces else change.body()
@@ -135,6 +166,13 @@ class Writer:
             raise Refused(cause, may_pass=True)
 
     async def _edit(self, edit: Edit) -> None:
+        try:
+            await self._send(edit)
+        except ApiError as error:
+            verb, name = "delete" if isinstance(edit, Deletion) else "change", getattr(edit, "name", "")
+            raise refusals.of_request(f"{verb} {edit.kind.name} {name}".strip(), error) or error from None
+
+    async def _send(self, edit: Edit) -> None:
         namespace = self._owner.namespace
         match edit:
             case Deletion():

@@ -26,12 +26,8 @@ def _subject(pod: Pod) -> str:
 
 def of_pod(pod: Pod, latest_warning: LatestWarning, *, claim: Claim | None = None, head_ray: str = "") -> Cause | None:
     """None if nothing is wrong so far. A head passes its volume, and a worker the Ray version of a ready head."""
-    if _node_is_lost(pod):
-        return Cause(
-            "NodeLost",
-            f"{_subject(pod)} is on node {pod.spec.node_name}, which has stopped responding: if it is gone for good, "
-            "delete the Node or taint it node.kubernetes.io/out-of-service.",
-        )
+    if lost := of_lost_node([pod]):
+        return lost
     if pod.ready or pod.terminating:
         return None
     if not pod.spec.node_name:
@@ -46,6 +42,16 @@ def of_pod(pod: Pod, latest_warning: LatestWarning, *, claim: Claim | None = Non
         if re.search("MountVolume|AttachVolume|Multi-Attach|sandbox", warning):
             return Cause("PodSetupFailed", f"{_subject(pod)} can't be set up: {quote(warning)}.")
     return None
+
+
+def of_lost_node(pods: list[Pod]) -> Cause | None:
+    if (pod := next(filter(_node_is_lost, pods), None)) is None:
+        return None
+    return Cause(
+        "NodeLost",
+        f"{_subject(pod)} is on node {pod.spec.node_name}, which has stopped responding: if it is gone for good, "
+        "delete the Node or taint it node.kubernetes.io/out-of-service.",
+    )
 
 
 def _node_is_lost(pod: Pod) -> bool:

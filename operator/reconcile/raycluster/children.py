@@ -18,6 +18,7 @@ from ray_operator.resources.raycluster.cluster import Cluster
 from ray_operator.resources.raycluster.ingress import ingress
 from ray_operator.resources.raycluster.network_policy import network_policies
 from ray_operator.resources.raycluster.pod import drain
+from ray_operator.resources.raycluster.running import Running
 from ray_operator.resources.raycluster.statefulset import statefulset
 
 _USED_BY_RUNNING_PODS = (kinds.SECRET, kinds.CLAIM, kinds.SERVICE_ACCOUNT, kinds.ROLE, kinds.ROLE_BINDING)
@@ -36,16 +37,18 @@ def desired(
     swapping: bool = False,
 ) -> Children:
     """While `swapping`, the autoscaler may not write: see groups/rollout_speed.py."""
+    head = rollout.now[labels.HEAD_GROUP]
+    exposed = cluster if head == rollout.final[labels.HEAD_GROUP] else Running.of(head, cluster.name).exposed(cluster)
     optional = [
         token and auth.secret(cluster, token),
         state.claim(cluster),
-        service.serve_service(cluster),
-        ingress(cluster),
+        service.serve_service(exposed),
+        ingress(exposed),
     ]
     children = Children([manifest for manifest in optional if manifest])
     rights = autoscaler.rights(cluster, may_scale=not swapping)
-    children.manifests += [service.head_service(cluster), *rights, *network_policies(cluster)]
-    if (alias := service.job_service(cluster)) and not is_taken(kinds.SERVICE, alias["metadata"]["name"]):
+    children.manifests += [service.head_service(exposed), *rights, *network_policies(exposed)]
+    if (alias := service.job_service(exposed)) and not is_taken(kinds.SERVICE, alias["metadata"]["name"]):
         children.manifests.append(alias)
     has_run = any(pod.status.phase == "Running" for pod in observed.workers)
     # A restart waits for the drains, which would wait for a head that only the restart can mend.

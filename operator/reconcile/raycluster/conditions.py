@@ -4,32 +4,36 @@ from ray_operator.api import labels
 from ray_operator.api.meta import Condition
 from ray_operator.api.raycluster import status
 from ray_operator.api.raycluster.groups import Group, WorkerGroup
-from ray_operator.api.raycluster.status import HeadStatus
+from ray_operator.api.raycluster.status import AuthStatus, HeadStatus
 from ray_operator.kube.objects import Pod
 from ray_operator.reconcile.core.cause import quote
 from ray_operator.reconcile.core.conditions import condition
-from ray_operator.reconcile.core.questions import Answer
+from ray_operator.reconcile.core.questions import PERSISTENT, Answer
 from ray_operator.reconcile.raycluster import causes
 from ray_operator.reconcile.raycluster.rollout import Rollout
-from ray_operator.resources.raycluster import auth, autoscaler, ray_releases
+from ray_operator.resources.raycluster import autoscaler, ray_releases
 from ray_operator.resources.raycluster.cluster import Cluster
 from ray_operator.resources.raycluster.pod import capacity, start_params
+from ray_operator.runtime.dashboard import DashboardError
 from ray_operator.runtime.redis_store import NotChecked, RedisProblem
 
 # With these values a condition is worth a warning, and a mention beside Ready.
 WORRYING = {
     (status.AUTHENTICATED, "RayTooOld"),
+    (status.AUTHENTICATED, "RestartPending"),
     (status.DASHBOARD_AVAILABLE, "DashboardOff"),
+    (status.DASHBOARD_AVAILABLE, "Unreachable"),
     (status.REPLICAS_CLAMPED, "OutOfBounds"),
     (status.UPDATE_PENDING, "UpdateHeld"),
     (status.PAUSED, "Paused"),
     (status.DEMAND_UNMET, "NoGroupFits"),
 }
+_FROM_DASHBOARD = (status.DASHBOARD_AVAILABLE, status.DEMAND_UNMET)
 
 
 def about_spec(cluster: Cluster, rollout: Rollout, head: HeadStatus) -> list[Condition]:
-    found = [_authentication(cluster, head.ray_version or cluster.spec.ray_version)]
-    if start_params.dashboard_port(start_params.read(cluster.spec.head_group_spec)) is None:
+    found = []
+    if head.dashboard_port is None:
         message = (
             "The dashboard is off or on loopback, so there is no job API, RayJob or `rayctl submit`, scaling down "
             "can't prefer idle workers, and a new Ray version or lost state goes unnoticed."
@@ -55,9 +59,16 @@ def about_spec(cluster: Cluster, rollout: Rollout, head: HeadStatus) -> list[Con
     return found
 
 
-def _authentication(cluster: Cluster, ray_version: str) -> Condition:
-    if auth.source(cluster).mode == "disabled":
-        return condition(status.AUTHENTICATED, False, "Disabled", "Whoever can reach the cluster can run code on it.")
+def about_tokens(running: AuthStatus | None, template: AuthStatus | None, wanted: str, ray_version: str) -> Condition:
+    """True only if both the head that runs and the template of the next one ask for a token."""
+    if running is None or template is None:
+        return condition(status.AUTHENTICATED, None, "NoHead", "The head has not been made yet.")
+    if "disabled" in (running.mode, template.mode):
+        message = "Whoever can reach the cluster can run code on it."
+        if wanted != "token":
+            return condition(status.AUTHENTICATED, False, "Disabled", message)
+        waiting = f"Tokens are asked for, but the head runs without them until the cluster restarts. {message}"
+        return condition(status.AUTHENTICATED, False, "RestartPending", waiting)
     if ray_releases.predates_tokens(ray_version):
         message = (
             f"Ray {quote(ray_version)} is too old for tokens, so the cluster is open to whoever can reach it: "
@@ -65,6 +76,35 @@ def _authentication(cluster: Cluster, ray_version: str) -> Condition:
         )
         return condition(status.AUTHENTICATED, False, "RayTooOld", message)
     return condition(status.AUTHENTICATED, True, "Token")
+
+
+def from_dashboard(
+    cluster: Cluster, demands: Answer[list[dict[str, float]]] | None, said: list[Condition]
+) -> list[Condition]:
+    """Until the head answers or has failed for long, what was `said` stands."""
+    if demands and demands.error is None:
+        return _unmet(cluster, demands.value or [])
+    if demands and not demands.failures:  # there is no head to ask
+        return []
+    if demands and demands.failures == PERSISTENT:
+        return _unreachable(demands.error)
+    return [each for each in said if each.reason in ("Unreachable", "NoGroupFits") and each.type in _FROM_DASHBOARD]
+
+
+def _unreachable(error: Exception | None) -> list[Condition]:
+    code = error.status if isinstance(error, DashboardError) else None
+    if not isinstance(error, DashboardError | TimeoutError) or code not in (None, 401, 403, 502, 503, 504):
+        return []  # it answers, though not this question
+    likely = (
+        "It refuses the token: restart the cluster if its Secret has changed"
+        if code in (401, 403)
+        else "A NetworkPolicy or a service mesh may keep the operator's pod from the dashboard's port: let it through. "
+        "Or the head is short of CPU"
+    )
+    message = (
+        f"The operator can't reach the dashboard, so jobs wait and scaling down can't prefer idle workers. {likely}."
+    )
+    return [condition(status.DASHBOARD_AVAILABLE, False, "Unreachable", message)]
 
 
 def about_redis(answer: Answer[None]) -> Condition:
@@ -75,7 +115,7 @@ def about_redis(answer: Answer[None]) -> Condition:
     return condition(status.EXTERNAL_REDIS_READY, value, problem.reason, f"External Redis: {quote(str(problem))}.")
 
 
-def about_autoscaler(cluster: Cluster, head: Pod | None, demands: list[dict[str, float]]) -> list[Condition]:
+def about_sidecar(head: Pod | None) -> list[Condition]:
     container = head.container(autoscaler.CONTAINER) if head and head.active else None
     if head and container and container.ready:
         found = [condition(status.AUTOSCALER_READY, True, "Running")]
@@ -84,12 +124,16 @@ def about_autoscaler(cluster: Cluster, head: Pod | None, demands: list[dict[str,
         found = [
             condition(status.AUTOSCALER_READY, False, *((cause.reason, cause.message) if cause else ("Starting",)))
         ]
-    unmet = [shape for shape in demands if not any(_fits(shape, group) for group in cluster.spec.groups)]
-    if unmet:
-        shape = ", ".join(f"{name}: {amount:g}" for name, amount in unmet[0].items())
-        message = f"No worker group can meet the demand for {{{quote(shape)}}}: add a group with such pods."
-        found.append(condition(status.DEMAND_UNMET, True, "NoGroupFits", message))
     return found
+
+
+def _unmet(cluster: Cluster, demands: list[dict[str, float]]) -> list[Condition]:
+    unmet = [shape for shape in demands if not any(_fits(shape, group) for group in cluster.spec.groups)]
+    if not unmet:
+        return []
+    shape = ", ".join(f"{name}: {amount:g}" for name, amount in unmet[0].items())
+    message = f"No worker group can meet the demand for {{{quote(shape)}}}: add a group with such pods."
+    return [condition(status.DEMAND_UNMET, True, "NoGroupFits", message)]
 
 
 def _fits(shape: dict[str, float], group: Group) -> bool:

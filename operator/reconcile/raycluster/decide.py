@@ -17,6 +17,7 @@ from ray_operator.reconcile.raycluster import (
     deletion,
     events,
     head_identity,
+    last_good,
     readiness,
     redis_access,
     rollout,
@@ -49,9 +50,13 @@ def decide(loaded: LoadedCluster, world: World, now: datetime) -> Plan:
         message = f"Pod {pods[0].name} is KubeRay's, so the cluster is left alone: delete its pods to move it."
         report = status.of_refused(previous, world.observed, Cause("KubeRayPodsPresent", message))
     elif cluster is None or loaded.problems:
-        report = status.of_refused(previous, world.observed, Cause("InvalidSpec", listed(loaded.problems)))
+        report = _go_on(plan, plan, loaded, world, Cause("InvalidSpec", listed(loaded.problems)), now)
     else:
         report = _converge(plan, cluster, previous, world, now)
+        if refusal := world.recall.refusal:
+            plan.fallback = Plan()
+            _go_on(plan, plan.fallback, loaded, world, refusal, now)
+            report.cause = _redacted(refusal, cluster)
     plan.status = new = status.conclude(report, previous, loaded.metadata.generation, now.replace(microsecond=0))
     plan.events += events.news(new, previous)
     if new != previous and status.is_mere_progress(new, previous):
@@ -65,7 +70,9 @@ def _converge(plan: Plan, cluster: Cluster, previous: RayClusterStatus, world: W
     ask = Asker(plan, world.recall.answers, observed.head, previous, now)
     paused = cluster.metadata.switched_on(labels.PAUSED)
     if not paused:
-        cluster = _settle_own_fields(plan, cluster)
+        cleanup = redis_access.needs_cleanup(cluster, external_redis.of(cluster))
+        plan.finalizers = {labels.REDIS_CLEANUP: cleanup, labels.KUBERAY_REDIS_CLEANUP: False}
+        cluster = _settle_scale(plan, cluster, world)
     cluster, heard, head_known = _hear_from_head(plan, cluster, previous, ask)
     token = _choose_token(plan, cluster, world)
     strategy = cluster.spec.upgrade_strategy.type or world.upgrade_strategy
@@ -74,19 +81,31 @@ def _converge(plan: Plan, cluster: Cluster, previous: RayClusterStatus, world: W
     groups = shapes(cluster, observed, templates)
     if not paused:
         _plan_writes(plan, cluster, world, templates, groups, token, ask)
-    report = _report(cluster, heard, observed, templates, groups, ask, head_known=head_known)
-    if refusal := world.recall.refusal:
-        report.cause = _redacted(refusal, cluster)
-    return report
+    return _report(cluster, heard, observed, templates, groups, ask, head_known=head_known)
 
 
-def _settle_own_fields(plan: Plan, cluster: Cluster) -> Cluster:
-    cleanup = redis_access.needs_cleanup(cluster, external_redis.of(cluster))
-    plan.finalizers = {labels.REDIS_CLEANUP: cleanup, labels.KUBERAY_REDIS_CLEANUP: False}
-    plan.own_patch = scale_subresource.patch(cluster.metadata, cluster.spec)
+def _go_on(plan: Plan, writes: Plan, loaded: LoadedCluster, world: World, refusal: Cause, now: datetime) -> Report:
+    """A refused edit stops neither scaling nor suspension."""
+    observed, cluster = world.observed, last_good.cluster(loaded, world)
+    if cluster is None or cluster.metadata.switched_on(labels.PAUSED):
+        return status.of_refused(
+            loaded.status, observed, refusal, cluster, last_good.groups(cluster, observed) if cluster else []
+        )
+    cluster = _settle_scale(writes, cluster, world)
+    groups = last_good.groups(cluster, observed)
+    last_good.keep_going(
+        writes, cluster, observed, groups, Asker(plan, world.recall.answers, observed.head, loaded.status, now)
+    )
+    return status.of_refused(loaded.status, observed, refusal, cluster, groups)
+
+
+def _settle_scale(plan: Plan, cluster: Cluster, world: World) -> Cluster:
+    counts = cluster.metadata, cluster.spec, world.recall.history
+    plan.own_patch = scale_subresource.patch(*counts)
     if not plan.own_patch:
         return cluster
-    return dataclasses.replace(cluster, spec=scale_subresource.patched(cluster.metadata, cluster.spec))
+    plan.own_patch_events += scale_subresource.doubts(*counts)
+    return dataclasses.replace(cluster, spec=scale_subresource.patched(*counts))
 
 
 def _hear_from_head(
@@ -144,7 +163,8 @@ def _plan_writes(
     if (head_restarts and jobs is None) or (shrinking and loads is None) or world.recall.outcome:
         return
     wanted = children.desired(cluster, observed, templates, groups, token, world.is_taken, ask.now, swapping=swapping)
-    plan.children, plan.upcoming, plan.announcements = wanted.manifests, wanted.upcoming, wanted.events
+    plan.children, plan.upcoming = wanted.manifests, wanted.upcoming
+    plan.announcements += wanted.events
     plan.review_at += wanted.review_at
     plan.edits = [edit for each in groups for edit in each.removals(loads.value if loads else None)]
     plan.deletions = [*(Deletion.of(*each) for each in wanted.obsolete), *stuck_head.deletions(cluster, observed)]
@@ -174,7 +194,9 @@ def _report(
     if report.cause is None and not head_known and not is_true(heard.conditions, READY):
         report.cause = Cause("HeadStarting", "The head is starting.", problem=False)  # it may need a restart yet
     if cluster.spec.enable_in_tree_autoscaling:
-        report.conditions += conditions.about_autoscaler(cluster, observed.head, ask.demands())
+        report.conditions += conditions.about_sidecar(observed.head)
+    if report.status.head.dashboard_port:
+        report.conditions += conditions.from_dashboard(cluster, ask.demands(), heard.conditions)
     if redis := external_redis.of(cluster):
         answer = ask.redis(cluster, redis)
         found = conditions.about_redis(answer) if answer else find_condition(heard.conditions, EXTERNAL_REDIS_READY)

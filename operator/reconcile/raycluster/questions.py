@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ray_operator.api import labels
 from ray_operator.api.digest import digest
@@ -26,6 +26,7 @@ T = TypeVar("T")
 HEAD_TIMEOUT = 2
 IDENTITY_TIMEOUT = 10  # a head that has just started is slow
 DEMAND_SECONDS = 10
+RETRY_SECONDS = 5
 USUAL_START = timedelta(seconds=2)  # nothing younger is worth a look at its Events
 
 
@@ -44,7 +45,7 @@ class Asker:
         call: Callable[[Dashboard], Awaitable[T]],
         *,
         timeout: float = HEAD_TIMEOUT,
-        **timing: float,
+        **timing: Any,
     ) -> Answer[T] | None:
         async def in_time(dashboard: Dashboard) -> T:
             return await asyncio.wait_for(call(dashboard), timeout)
@@ -57,7 +58,7 @@ class Asker:
         """Each head container is asked once."""
         if ready_container(self.head_pod) == self.status.head.container_id:
             return Answer()
-        return self._ask_head("identity", None, head.identity, timeout=IDENTITY_TIMEOUT, retry=5)
+        return self._ask_head("identity", None, head.identity, timeout=IDENTITY_TIMEOUT, retry=RETRY_SECONDS)
 
     def loads(self, occasion: Hashable) -> Answer[dict[str, head.Load]] | None:
         return self._ask_head("loads", occasion, head.loads)
@@ -66,15 +67,16 @@ class Asker:
         ip = self.head_pod.status.pod_ip if self.head_pod else ""
         return self._ask_head("jobs", occasion, lambda dashboard: head.jobs_driven_from(dashboard, ip))
 
-    def demands(self) -> list[dict[str, float]]:
-        answer = self._ask_head("demands", None, head.demands, refresh=DEMAND_SECONDS, retry=DEMAND_SECONDS)
-        return (answer and answer.value) or []
+    def demands(self) -> Answer[list[dict[str, float]]] | None:
+        """Every head is asked this for as long as it runs, so it also shows whether the dashboard can be reached."""
+        timing = {"refresh": DEMAND_SECONDS, "retry": RETRY_SECONDS, "only_news": True}
+        return self._ask_head("demands", None, head.demands, timeout=IDENTITY_TIMEOUT, **timing)
 
     def redis(self, cluster: Cluster, redis: ExternalRedis) -> Answer[None] | None:
         async def check(context: Context) -> None:
             await redis_store.check(await redis_access.login(context.client, cluster, redis))
 
-        return self.plan.ask(Question("redis", digest(redis), check, refresh=30, retry=5), self.answers)
+        return self.plan.ask(Question("redis", digest(redis), check, refresh=30, retry=RETRY_SECONDS), self.answers)
 
     def latest_warning(self, subject: Metadata) -> str:
         """Looks less often the longer an object has been stuck."""

@@ -6,7 +6,7 @@ from ray_operator.kube import kinds
 from ray_operator.reconcile.core.context import Context
 from ray_operator.reconcile.core.plan import Recall
 from ray_operator.reconcile.core.registration import Registration
-from ray_operator.reconcile.raycluster import events, ownership
+from ray_operator.reconcile.raycluster import events, ownership, scale_subresource, status
 from ray_operator.reconcile.raycluster.decide import decide
 from ray_operator.reconcile.raycluster.observe import CHILDREN, observe
 from ray_operator.reconcile.raycluster.world import LoadedCluster
@@ -27,5 +27,7 @@ RAY_CLUSTER = Registration(
     decide=decide,
     children=CHILDREN,
     pod_event=events.cut_drain,
+    track=scale_subresource.track,
+    failed=status.of_failure,
     dispute=ownership.dispute,
 )

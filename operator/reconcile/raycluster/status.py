@@ -1,6 +1,7 @@
 """Turns what a reconcile found into a RayCluster's status."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
@@ -15,15 +16,15 @@ from ray_operator.api.raycluster.groups import Group
 from ray_operator.api.raycluster.status import AuthStatus, GroupStatus, HeadStatus, RayClusterStatus
 from ray_operator.reconcile.core.cause import Cause
 from ray_operator.reconcile.core.conditions import condition, stamped
-from ray_operator.reconcile.raycluster import conditions, readiness
+from ray_operator.reconcile.raycluster import causes, conditions, readiness
 from ray_operator.reconcile.raycluster.causes import LatestWarning
 from ray_operator.reconcile.raycluster.groups.shape import GroupShape
 from ray_operator.reconcile.raycluster.rollout import Rollout
-from ray_operator.reconcile.raycluster.world import Observed, revision
-from ray_operator.resources.raycluster import names
+from ray_operator.reconcile.raycluster.world import LoadedCluster, Observed, revision
+from ray_operator.resources.raycluster import auth, names
 from ray_operator.resources.raycluster.cluster import Cluster
 from ray_operator.resources.raycluster.metadata import group_selector
-from ray_operator.resources.raycluster.pod import capacity
+from ray_operator.resources.raycluster.pod import capacity, start_params
 from ray_operator.resources.raycluster.running import Running
 
 
@@ -53,10 +54,33 @@ def _head_pod_ready(observed: Observed, cause: Cause | None) -> Condition:
     return condition(status.HEAD_POD_READY, False, "HeadPodNotReady")
 
 
-def of_refused(previous: RayClusterStatus, observed: Observed, cause: Cause) -> Report:
-    """For a spec that nothing can be derived from. The pods that run are still counted."""
-    kept = [each for each in previous.conditions if each.type not in (status.READY, status.HEAD_POD_READY)]
-    return Report(_with_worker_counts(previous, observed), cause, [_head_pod_ready(observed, None), *kept])
+def of_refused(
+    previous: RayClusterStatus,
+    observed: Observed,
+    cause: Cause,
+    last_good: Cluster | None = None,
+    groups: Sequence[GroupShape] = (),
+) -> Report:
+    """For a spec that can't be applied. It tells of what runs: the cluster as it was `last_good`, and its `groups`."""
+    new, fresh = _with_worker_counts(previous, observed), [_head_pod_ready(observed, None)]
+    if last_good:
+        new.auth, port = _access(previous, last_good, observed)
+        new.head = _head(previous.head, observed, previous.head.service_name, previous.head.serve_service_name, port)
+        new.desired_worker_replicas = sum(each.desired for each in groups)
+        new.replicas = len(groups[0].active) if groups else 0
+        fresh += _suspension_conditions(last_good, observed)
+    fresh.append(_tokens(new, observed, last_good))
+    outdated = {status.READY, *(each.type for each in fresh)}
+    return Report(new, cause, fresh + [each for each in previous.conditions if each.type not in outdated])
+
+
+def of_failure(loaded: LoadedCluster, cause: Cause, now: datetime) -> RayClusterStatus:
+    """Nothing is known, so the other conditions stay at the generation that they describe."""
+    previous, generation = loaded.status, loaded.metadata.generation
+    new = conclude(Report(previous, cause), previous, generation, now)
+    renewed = {each.type for each in new.conditions}
+    new = replace(new, conditions=new.conditions + [each for each in previous.conditions if each.type not in renewed])
+    return previous if replace(new, last_update_time=previous.last_update_time) == previous else new
 
 
 def of_cluster(
@@ -79,12 +103,16 @@ def of_cluster(
         cause = _suspension(cluster, observed)
     elif rollout.restart_cause:
         cause = Cause("Updating", f"The whole cluster is restarting, because {rollout.restart_cause}.", problem=False)
+    if (cluster.spec.suspended or rollout.workers_stopped) and (lost := causes.of_lost_node(observed.pods)):
+        waits = "suspension" if cluster.spec.suspended else "restart"
+        cause = Cause(lost.reason, f"The {waits} waits, as {lost.message[0].lower()}{lost.message[1:]}")
 
     head_count = (cluster.spec.head_group_spec, int(not cluster.spec.suspended))
     totals = _totals([head_count, *((each.group, each.desired) for each in groups)])
     selector = group_selector(cluster.name, groups[0].group) if groups else {}
     service = observed.service(names.head_service(cluster))
-    auth, dashboard_port = _access(base, cluster, observed, rollout)
+    serve_service = observed.service(names.serve_service(cluster.name))
+    access, dashboard_port = _access(base, cluster, observed)
     new = replace(
         _with_worker_counts(base, observed),
         desired_worker_replicas=sum(each.desired for each in groups),
@@ -97,20 +125,25 @@ def of_cluster(
         replicas=len(groups[0].active) if groups else 0,
         selector=",".join(f"{key}={value}" for key, value in selector.items()),
         endpoints={port.name: str(port.node_port or port.port) for port in service.spec.ports} if service else {},
-        head=_head(base.head, cluster, observed, dashboard_port),
+        head=_head(
+            base.head,
+            observed,
+            names.head_service(cluster),
+            serve_service.name if serve_service else "",
+            dashboard_port,
+        ),
         worker_groups=[_group(each, rollout, found) for each, found in zip(groups, group_causes, strict=True)],
-        auth=auth,
+        auth=access,
         restarted_at=rollout.now[labels.HEAD_GROUP].restarted_at,
     )
     failure = readiness.most_telling([each.creation_failure for each in groups])
-    suspension = cause.reason if cause and cluster.spec.suspended else ""
     found = [
         _head_pod_ready(observed, head_cause),
         condition(
             status.REPLICA_FAILURE, bool(failure), *((failure.reason, failure.message) if failure else ("NoFailure",))
         ),
-        condition(status.SUSPENDING, suspension == "Suspending", status.SUSPENDING),
-        condition(status.SUSPENDED, suspension == "Suspended", status.SUSPENDED),
+        *_suspension_conditions(cluster, observed),
+        _tokens(new, observed, cluster),
         *conditions.about_spec(cluster, rollout, new.head),
     ]
     return Report(new, cause, found)
@@ -123,28 +156,45 @@ def _suspension(cluster: Cluster, observed: Observed) -> Cause:
     return Cause("Suspended", f"The cluster is suspended{why}: set spec.{switch} to false to resume it.", problem=False)
 
 
-def _access(
-    base: RayClusterStatus, cluster: Cluster, observed: Observed, rollout: Rollout
-) -> tuple[AuthStatus, int | None]:
+def _suspension_conditions(cluster: Cluster, observed: Observed) -> list[Condition]:
+    stage = _suspension(cluster, observed).reason if cluster.spec.suspended else ""
+    return [
+        condition(status.SUSPENDING, stage == "Suspending", status.SUSPENDING),
+        condition(status.SUSPENDED, stage == "Suspended", status.SUSPENDED),
+    ]
+
+
+def _access(base: RayClusterStatus, cluster: Cluster, observed: Observed) -> tuple[AuthStatus, int | None]:
     """The token and the dashboard's port of the head that runs. Every call to it uses these."""
-    record = observed.records.get(labels.HEAD_GROUP) or rollout.now[labels.HEAD_GROUP]
-    if base.auth and observed.head and revision(observed.head) != record.revision:  # it is yet to be replaced
-        return base.auth, base.head.dashboard_port
+    record = observed.records.get(labels.HEAD_GROUP)
+    if base.auth and observed.head and (record is None or revision(observed.head) != record.revision):
+        return base.auth, base.head.dashboard_port  # the pod is yet to be replaced
+    if record is None:
+        return auth.source(cluster), start_params.dashboard_port(start_params.read(cluster.spec.head_group_spec))
     running = Running.of(record, cluster.name)
     return running.auth, running.dashboard_port
 
 
-def _head(reported: HeadStatus, cluster: Cluster, observed: Observed, dashboard_port: int | None) -> HeadStatus:
-    pod, service = observed.head, observed.service(names.head_service(cluster))
+def _tokens(new: RayClusterStatus, observed: Observed, cluster: Cluster | None) -> Condition:
+    record = observed.records.get(labels.HEAD_GROUP)
+    if record is None or cluster is None:
+        return conditions.about_tokens(None, None, "", "")
+    template, ray_version = Running.of(record, cluster.name).auth, new.head.ray_version or cluster.spec.ray_version
+    return conditions.about_tokens(new.auth, template, auth.source(cluster).mode, ray_version)
+
+
+def _head(
+    reported: HeadStatus, observed: Observed, service_name: str, serve_service_name: str, dashboard_port: int | None
+) -> HeadStatus:
+    pod, service = observed.head, observed.service(service_name)
     pod_ip = pod.status.pod_ip if pod else ""
-    serve_service = observed.service(names.serve_service(cluster.name))
     return replace(
         reported,
         pod_name=pod.name if pod else "",
         pod_ip=pod_ip,
-        service_name=names.head_service(cluster),
+        service_name=service_name,
         service_ip=service.spec.cluster_ip if service and service.spec.cluster_ip != "None" else pod_ip,
-        serve_service_name=serve_service.name if serve_service else "",
+        serve_service_name=serve_service_name,
         dashboard_port=dashboard_port,
     )
 

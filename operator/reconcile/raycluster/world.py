@@ -5,6 +5,8 @@ from datetime import datetime
 from functools import cached_property
 from typing import cast
 
+from msgspec.structs import replace
+
 from ray_operator.api import labels
 from ray_operator.api.raycluster.options import UpgradeType
 from ray_operator.api.raycluster.spec import RayClusterSpec
@@ -17,6 +19,7 @@ from ray_operator.reconcile.core.load import Loaded
 from ray_operator.reconcile.core.plan import Recall
 from ray_operator.resources.raycluster import template_record
 from ray_operator.resources.raycluster.cluster import BUILT_IN_DEFAULTS, Cluster, Site
+from ray_operator.resources.raycluster.pod import capacity
 from ray_operator.resources.raycluster.template_record import TemplateRecord
 
 LoadedCluster = Loaded[RayClusterSpec, RayClusterStatus]
@@ -114,8 +117,17 @@ class World:
         return (kind, name) in self.taken
 
     def defaults_for(self, status: RayClusterStatus) -> Defaults:
-        """A new chart default must change no cluster that exists."""
-        return status.defaults or next((record.defaults for record in self.observed.records.values()), self.defaults)
+        """A new chart default changes no cluster that exists, and nor does an edit of the status."""
+        if recorded := next((record.defaults for record in self.observed.records.values()), None):
+            return recorded
+        # With every workload gone, the status still tells how the volume was made. It can't unlock a cluster.
+        if (
+            status.defaults
+            and self.observed.of_kind(kinds.CLAIM)
+            and capacity.is_quantity(status.defaults.storage_size)
+        ):
+            return replace(status.defaults, auth_mode=self.defaults.auth_mode, storage_enabled=True)
+        return self.defaults
 
     def cluster(self, loaded: LoadedCluster) -> Cluster | None:
         """What the builders take. None if the spec doesn't fit the model."""

@@ -1,12 +1,16 @@
 """What a head runs, read from its template record. The spec may be ahead of it: an edit can be held or refused."""
 
+import dataclasses
 import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from ray_operator.api.model import Json
 from ray_operator.api.raycluster.status import AuthStatus
-from ray_operator.resources.raycluster import auth, template_record
+from ray_operator.resources.raycluster import auth, autoscaler, template_record
+from ray_operator.resources.raycluster.cluster import Cluster
 from ray_operator.resources.raycluster.pod import start_params
 from ray_operator.resources.raycluster.pod.command import GENERATED_COMMAND
 from ray_operator.resources.raycluster.pod.start_params import DEFAULT_PORTS, Params
@@ -21,6 +25,7 @@ class Running:
     auth: AuthStatus
     params: Params  # only the flags that say where it listens
     ports: list[Json]  # of the Ray container
+    autoscaled: bool
 
     @classmethod
     def of(cls, record: TemplateRecord, cluster: str) -> "Running":
@@ -30,15 +35,28 @@ class Running:
     def dashboard_port(self) -> int | None:
         return start_params.dashboard_port(self.params)
 
+    def exposed(self, cluster: Cluster) -> Cluster:
+        """The cluster with this head's ports in place of the spec's, for the children that lead to the head."""
+        head = cluster.spec.head_group_spec
+        replaced = {*ADDRESS_FLAGS, "no-ui", "redis-port"}
+        params = {flag: value for flag, value in head.ray_start_params.items() if flag not in replaced}
+        params |= {flag: value for flag, value in self.params.items() if value != str(DEFAULT_PORTS.get(flag))}
+        ours_alone = [port.get("name") for port in self.ports] == ["metrics"]  # we add it
+        containers = [head.ray_container | {"ports": [] if ours_alone else self.ports}]
+        template = head.template | {"spec": head.template["spec"] | {"containers": containers}}
+        head = replace(head, ray_start_params=params, template=template)
+        return dataclasses.replace(cluster, spec=replace(cluster.spec, head_group_spec=head))
+
 
 @lru_cache(maxsize=64)
 def _read(packed_template: str, cluster: str) -> Running:
-    ray = template_record.unpack(packed_template)["spec"]["containers"][0]
+    ray, *others = template_record.unpack(packed_template)["spec"]["containers"]
     variables = {entry["name"]: entry for entry in ray.get("env", [])}
     command = " ".join([variables.get(GENERATED_COMMAND, {}).get("value", ""), *ray.get("args", [])])
     found = reversed(_ADDRESS_FLAG.findall(command))  # so that the generated command wins
     params = {flag: value for flag, value in found if flag not in DEFAULT_PORTS or start_params.is_count(value)}
-    return Running(_auth(variables, cluster), params, ray.get("ports", []))
+    autoscaled = any(each["name"] == autoscaler.CONTAINER for each in others) and autoscaler.V2_VARIABLE in variables
+    return Running(_auth(variables, cluster), params, ray.get("ports", []), autoscaled)
 
 
 def _auth(variables: dict[str, Json], cluster: str) -> AuthStatus:

@@ -146,6 +146,12 @@ class DeploymentGroup:
         )
         build = partial(deployment.deployment, cluster, group, name, replicas=self.replicas, rollout=self.pace)
         manifest = build(self.record, no_room_to_surge=no_room)
+        if self.deployment and self.deployment.spec.paused and "paused" not in manifest["spec"]:
+            manifest["spec"]["paused"] = False
+            message = f"Deployment {name} was paused, and is resumed: to hold an edit back, set {labels.HOLD_UPDATES}."
+            children.events.append(
+                Event("DeploymentResumed", message, occasion=str(self.deployment.metadata.generation))
+            )
         _retry_quota(children, manifest, self.deployment, now)
         children.manifests.append(manifest)
         if (final := rollout.final[group.name]) != self.record:

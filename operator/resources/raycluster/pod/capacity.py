@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -19,17 +20,25 @@ OBJECT_STORE_SHARE = Decimal("0.3")
 SHARED_MEMORY = "/dev/shm"
 BUILT_IN = {"CPU": "num-cpus", "GPU": "num-gpus", "memory": "memory"}
 TPU = "google.com/tpu"
+# Python's Decimal also takes underscores, and the digits of other scripts.
+_QUANTITY = re.compile(r"[-+]?[0-9.]{1,64}([eE][-+]?[0-9]{1,3}|[a-zA-Z]{0,2})")
 _ACCELERATORS = {TPU: "TPU", "aws.amazon.com/neuroncore": "neuron_cores"}
 
 
 def quantity(value: Any, where: str) -> Decimal:
     try:
-        amount: Decimal = parse_quantity(str(value))
+        amount: Decimal = parse_quantity(str(value) if _QUANTITY.fullmatch(str(value).strip()) else "NaN")
     except (ValueError, ArithmeticError):
         amount = Decimal("NaN")
     if not amount.is_finite() or not 0 <= amount < 2**63:
         raise SpecError(f"{where} is {value!r}, but must be a quantity that is not negative, such as 2, 500m or 4Gi")
     return amount
+
+
+def is_quantity(value: Any) -> bool:
+    with suppress(SpecError):
+        return quantity(value, "") >= 0
+    return False
 
 
 def amounts(group: Group, *, prefer: str = "limits", container: Json | None = None) -> dict[str, Decimal]:

@@ -6,6 +6,8 @@ import shlex
 from contextlib import suppress
 from typing import Any
 
+import msgspec
+
 from ray_operator.api.model import Json, SpecError
 from ray_operator.api.raycluster.groups import Group, WorkerGroup
 
@@ -106,8 +108,8 @@ def _unquoted_json(text: str) -> str:
 
 def json_object(text: str) -> Json | None:
     try:
-        parsed = json.loads(_unquoted_json(text))
-    except (ValueError, RecursionError):
+        parsed = msgspec.json.decode(_unquoted_json(text))  # json would take NaN, and half a surrogate pair
+    except (msgspec.DecodeError, RecursionError):
         return None
     return parsed if isinstance(parsed, dict) else None
 

@@ -40,6 +40,6 @@ def of_group(group: Group) -> Iterator[str]:
         return
     if "activeDeadlineSeconds" in group.template["spec"]:
         yield f"{group.path}.template.spec.activeDeadlineSeconds is not supported on Ray's pods: remove it"
-    for container in group.template["spec"]["containers"]:
+    for container in group.template["spec"]["containers"] + group.template["spec"].get("initContainers", []):
         capacity.amounts(group, container=container)
         capacity.amounts(group, container=container, prefer="requests")

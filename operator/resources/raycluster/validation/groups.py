@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from ray_operator.api.fields import MAX_NAME_LENGTH
+from ray_operator.api.fields import MAX_NAME_LENGTH, UNBOUNDED
 from ray_operator.api.labels import HEAD_GROUP
 from ray_operator.api.raycluster.groups import MAX_GROUPS, Group, WorkerGroup
 from ray_operator.resources.raycluster import external_redis
@@ -57,9 +57,9 @@ def counts(group: WorkerGroup) -> Iterator[str]:
         yield f"{group.path}: minReplicas is above maxReplicas"
     for name, amount in ("maxSurge", group.max_surge), ("maxUnavailable", group.max_unavailable):
         if amount is not None and not (
-            amount >= 0 if isinstance(amount, int) else re.fullmatch(r"[0-9]{1,3}%", amount)
+            0 <= amount <= UNBOUNDED if isinstance(amount, int) else re.fullmatch(r"[0-9]{1,3}%", amount)
         ):
-            yield f"{group.path}.{name} must be a number without quotes, or a percentage such as 25%"
+            yield f"{group.path}.{name} must be a number without quotes, up to {UNBOUNDED}, or a percentage such as 25%"
     if is_zero(group.max_surge) and is_zero(group.max_unavailable):
         yield f"{group.path}: maxSurge and maxUnavailable can't both be 0, or no pod could be replaced"
 
