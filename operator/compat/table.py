@@ -237,6 +237,7 @@ NAMES = {
         "Memory": "compat.adapters.rayjob",
         "JobPass": "compat.adapters.rayjob",
     },
+    "reconcile.notices": {"about_spec": "compat.adapters.raycluster", "about_autoscaler": "compat.adapters.raycluster"},
     "reconcile.observed": {
         "observe": "reconcile.raycluster.observe:objects",
         "revision": "reconcile.raycluster.world",

@@ -48,6 +48,17 @@ MISTAKES = [
     ({f"{RAY}/env": [{"name": "A", "value": "x" * 200_000}]}, "is over 128 KiB"),
     ({f"{RAY}/env": [{"name": "RAY_AUTH_MODE", "value": "disabled"}]}, "use authOptions.mode"),
     ({f"{RAY}/resources/limits/memory": "2 GB"}, "must be a quantity"),
+    ({f"{RAY}/resources/limits/memory": "1_000Mi"}, "memory is '1_000Mi', but must be a quantity"),
+    (
+        {
+            f"{GROUP}/template/spec/initContainers": [
+                {"name": "i", "image": "i", "resources": {"limits": {"cpu": "lots"}}}
+            ]
+        },
+        "cpu is 'lots', but must be a quantity",
+    ),
+    ({f"{GROUP}/maxSurge": 2**40}, "up to 2147483647"),
+    ({f"{GROUP}/rayStartParams/resources": r'{"\ud800": 1}'}, "rayStartParams.resources must be a JSON object"),
     ({f"{RAY}/lifecycle": {"preStop": {"exce": {}}}}, "unknown field 'exce'"),
     ({f"{GROUP}/rayStartParams": {f"flag{n}": "1" for n in range(101)}}, "has over 100 rayStartParams"),
     ({f"{GROUP}/rayStartParams/port": "6379"}, "rayStartParams.port is for the head only"),

@@ -11,8 +11,8 @@ from typing import TypeVar
 import msgspec
 
 from ray_operator.api import labels
-from ray_operator.api.meta import Metadata
-from ray_operator.api.raycluster.status import RayClusterStatus
+from ray_operator.api.meta import Condition, Metadata
+from ray_operator.api.raycluster.status import HeadStatus, RayClusterStatus
 from ray_operator.compat.adapters.core import Writer
 from ray_operator.kube.children import Secret, Workload
 from ray_operator.kube.events import Event
@@ -25,14 +25,16 @@ from ray_operator.reconcile.core.context import Context
 from ray_operator.reconcile.core.head import ready_container
 from ray_operator.reconcile.core.plan import Plan
 from ray_operator.reconcile.core.questions import Answer, Questions
-from ray_operator.reconcile.raycluster import causes, deletion, events, readiness, stuck_head, tokens
+from ray_operator.reconcile.raycluster import causes, conditions, deletion, events, readiness, stuck_head, tokens
 from ray_operator.reconcile.raycluster.groups.shape import GroupShape
 from ray_operator.reconcile.raycluster.questions import USUAL_START, Asker
 from ray_operator.reconcile.raycluster.registration import RAY_CLUSTER
 from ray_operator.reconcile.raycluster.rollout import Rollout
 from ray_operator.reconcile.raycluster.world import Notes, Observed
+from ray_operator.resources.raycluster import auth
 from ray_operator.resources.raycluster.cluster import Cluster
 from ray_operator.resources.raycluster.external_redis import ExternalRedis
+from ray_operator.resources.raycluster.pod import start_params
 from ray_operator.resources.raycluster.pod.drain_hook import CUT_SHORT
 from ray_operator.runtime.head import Identity, Load
 
@@ -130,7 +132,8 @@ class Inquiries:
             self.questions.forget(self.key, topic)
 
     def demands(self) -> list[dict[str, float]]:
-        return self._at_once(Asker.demands)
+        answer = self._at_once(Asker.demands)
+        return (answer and answer.value) or []
 
     def redis(self, cluster: Cluster, redis: ExternalRedis) -> Answer[None] | None:
         return self._at_once(lambda ask: ask.redis(cluster, redis))
@@ -167,3 +170,13 @@ def of_group(
     scaling: GroupShape, rollout: Rollout, latest_warning: causes.LatestWarning, said: str, head_ray: str
 ) -> Cause | None:
     return readiness.of_group(scaling, rollout, latest_warning, said, head_ray)
+
+
+def about_spec(cluster: Cluster, rollout: Rollout, head: HeadStatus) -> list[Condition]:
+    wanted, port = auth.source(cluster), start_params.dashboard_port(start_params.read(cluster.spec.head_group_spec))
+    locked = conditions.about_tokens(wanted, wanted, wanted.mode, head.ray_version or cluster.spec.ray_version)
+    return [locked, *conditions.about_spec(cluster, rollout, msgspec.structs.replace(head, dashboard_port=port))]
+
+
+def about_autoscaler(cluster: Cluster, head: Pod | None, demands: list[dict[str, float]]) -> list[Condition]:
+    return conditions.about_sidecar(head) + conditions.from_dashboard(cluster, Answer(demands), [])

@@ -23,7 +23,7 @@ from ray_operator.reconcile.rayjob.registration import RAY_JOB
 from ray_operator.reconcile.rayjob.world import Observed, World
 from ray_operator.resources.rayjob.job import Job
 
-RETRY_OBSTACLE = timedelta(seconds=reconcile.RETRY_REFUSED_SECONDS)
+RETRY_OBSTACLE = timedelta(seconds=3)  # as released; reconciles use that of core/reconcile.py
 
 
 def is_owned_by(owner: Metadata, child: Cached | None) -> bool:
