@@ -45,6 +45,7 @@ class JobPass:
         self.key = resource.metadata.namespace, resource.name
         new = reconcile.Memory(resource.metadata.uid, validated=memory.checked, problems=tuple(memory.problems))
         self._reconcile = reconcile.Reconcile(context, RAY_JOB, queue, questions, new, resource)
+        self._reconcile._validate()
         memory.checked, memory.problems = new.validated, list(new.problems)
         loaded = self._reconcile.loaded
         world = RAY_JOB.observe(context, loaded, Recall())
