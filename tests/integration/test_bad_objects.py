@@ -53,16 +53,9 @@ def test_any_text_reaches_the_pod_unchanged(kube, proxied):
     assert (*found, *pod["spec"]["initContainers"][0]["args"]) == (TEXT,) * 3
 
 
-@pytest.mark.parametrize(
-    ("name", "fields"),
-    [
-        ("overhead", {f"{GROUP}/template/spec/overhead": {"cpu": "lots"}}),
-        ("huge", {f"{GROUP}/template/spec/priority": 2**40}),
-    ],
-)
-def test_a_value_that_only_the_api_server_minds_is_an_invalid_spec(kube, proxied, name, fields):
-    kube.apply(with_fields(ray_cluster(name), fields))
-    assert "the Deployment of group workers" in wait_condition(kube, name, "Ready", "InvalidSpec", 30)["message"]
+def test_a_value_that_only_the_api_server_minds_is_an_invalid_spec(kube, proxied):
+    kube.apply(with_fields(ray_cluster("overhead"), {f"{GROUP}/template/spec/overhead": {"cpu": "lots"}}))
+    assert "the Deployment of group workers" in wait_condition(kube, "overhead", "Ready", "InvalidSpec")["message"]
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import pytest
 
 from ray_operator.kube import kinds
 from ray_operator.kube.client import ApiError
-from ray_operator.kube.objects import Cached
+from ray_operator.kube.objects import Cached, Pod
 from ray_operator.kube.store import Store
 from ray_operator.kube.watcher import Watcher
 from tests.support.virtual_time import elapsed, run_for, simulate
@@ -76,9 +76,9 @@ def _sent(reply):
     return reply if isinstance(reply, bytes) else msgspec.json.encode(reply)
 
 
-def watch(*replies, namespace="team", cached=()):
+def watch(*replies, namespace="team", cached=(), model=Cached, optional=False):
     """Runs a watcher through the replies."""
-    script, store, told, reports = Script(replies), Store(kinds.POD, Cached, LABEL), [], []
+    script, store, told, reports = Script(replies), Store(kinds.POD, model, LABEL, optional=optional), [], []
     for each in cached:
         store.remember(msgspec.json.encode(each))
     store.listeners.append(lambda changed: told.append(changed.name))
@@ -87,6 +87,7 @@ def watch(*replies, namespace="team", cached=()):
     return SimpleNamespace(
         cache={each.name: int(each.metadata.resource_version) for each in store},
         synced=watcher.synced.is_set(),
+        unavailable=store.unavailable,
         told=told,
         reports=reports,
         requests=script.requests,
@@ -212,3 +213,28 @@ def test_what_is_reported(replies, reports):
 )
 def test_retries_slow_down_until_a_watch_lasts(replies, pauses):
     assert watch(*replies).pauses == pauses
+
+
+MISSING = ApiError(404, "not found")
+
+
+@pytest.mark.parametrize(
+    ("replies", "unavailable", "cache"),
+    [
+        ([MISSING], "its CRD is not installed", {}),
+        ([FORBIDDEN], "the operator lacks the rights", {}),
+        ([MISSING, MISSING, page(5, A)], "", {"a": 1}),
+        ([page(5, A), [], MISSING], "its CRD is not installed", {}),
+    ],
+)
+def test_an_optional_kind_holds_nothing_up_and_is_watched_once_it_is_there(replies, unavailable, cache):
+    seen = watch(*replies, optional=True)
+    assert (seen.synced, seen.unavailable, seen.cache, any(seen.reports)) == (True, unavailable, cache, False)
+
+
+def test_an_object_that_cannot_be_read_whole_ends_no_watch():
+    deep = msgspec.json.encode(event("ADDED", item("c", 6) | {"x": "DEEP"})).replace(
+        b'"DEEP"', b"[" * 5000 + b"]" * 5000
+    )
+    seen = watch(page(5, A | {"status": {"phase": 3}}, B), [deep], model=Pod)
+    assert (seen.cache, seen.requests[-1]) == ({"a": 1, "b": 2, "c": 6}, "watch 6")
