@@ -124,6 +124,7 @@ def _child_state(child):
 
 def _anonymous(state, name, uid):
     # A script's words are not names.
-    lines = json.dumps(state, indent=0).replace(uid, "UID").splitlines()
-    text = "".join(line if "\\n" in line else re.sub(rf"\b{name}\b", "NAME", line) for line in lines)
+    lines = json.dumps(state, separators=(",\n", ":\n")).replace(uid, "UID").splitlines()
+    whole_name = re.compile(rf"\b{name}\b")
+    text = "".join(whole_name.sub("NAME", line) if name in line and "\\n" not in line else line for line in lines)
     return json.loads(re.sub(r"(NAME[\w-]*)-[0-9a-f]{5,}\b", r"\1-HASH", text))

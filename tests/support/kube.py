@@ -1,9 +1,13 @@
 """kubectl, bound to a namespace and speaking dicts."""
 
 import json
+from contextlib import suppress
 
-from tests.support import reader
-from tests.support.commands import run
+from tests.support import api_server
+from tests.support.commands import CommandError, run
+from tests.support.waiting import eventually
+
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 class Kube:
@@ -20,16 +24,16 @@ class Kube:
         return json.loads(self.run("create", "--filename=-", "--output=json", *flags, stdin=json.dumps(manifest)))
 
     def get(self, kind, name):
-        return reader.get(self.namespace, kind, name)
+        return api_server.get(self.namespace, kind, name)
 
     def exists(self, kind, name):
         try:
             return bool(self.get(kind, name))
-        except reader.NotFound:
+        except api_server.NotFound:
             return False
 
     def list(self, kind, selector=""):
-        return reader.list_all(self.namespace, kind, selector)
+        return api_server.list_all(self.namespace, kind, selector)
 
     def patch(self, kind, name, patch, *flags):
         """A dict is a merge patch, and a list a JSON patch."""
@@ -63,3 +67,36 @@ class Kube:
 
     def _first_container(self, pod):
         return self.get("pod", pod)["spec"]["containers"][0]["name"]
+
+
+class DirectKube(Kube):
+    """Sends the commonest writes as kubectl would, without starting one. Flags still go to kubectl."""
+
+    def apply(self, manifest, *flags):
+        if not flags and manifest["kind"] in ("RayCluster", "RayJob"):
+            metadata = manifest["metadata"]
+            annotations = metadata.get("annotations", {}) | {LAST_APPLIED: json.dumps(manifest)}
+            new = manifest | {"metadata": metadata | {"annotations": annotations}}
+            with suppress(CommandError):  # kubectl merges with one that exists, and words a refusal as users see it
+                if not self.exists(manifest["kind"], metadata["name"]):
+                    return api_server.create(self.namespace, new, "kubectl-client-side-apply")
+        return super().apply(manifest, *flags)
+
+    def patch(self, kind, name, patch, *flags):
+        if flags:
+            return super().patch(kind, name, patch, *flags)
+        return api_server.patch(self.namespace, kind, name, patch)
+
+    def delete(self, kind, name, *flags):
+        if flags:
+            return super().delete(kind, name, *flags)
+        uid = self.get(kind, name)["metadata"]["uid"]
+
+        def is_gone():
+            try:
+                return self.get(kind, name)["metadata"]["uid"] != uid
+            except api_server.NotFound:
+                return True
+
+        api_server.delete(self.namespace, kind, name)
+        eventually(is_gone, 300)

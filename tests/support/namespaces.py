@@ -5,7 +5,7 @@ import secrets
 from contextlib import contextmanager, suppress
 
 from tests.support.commands import CommandError
-from tests.support.kube import Kube
+from tests.support.kube import DirectKube
 
 
 def ray_kinds(kube):
@@ -17,8 +17,8 @@ def fresh_namespace(topic, *, pending=False):
     """Yield a Kube for a new namespace. With `pending`, no pod in it can be scheduled, whatever its manifest says."""
     name = f"{re.sub('[^a-z0-9]+', '-', topic.lower())[:24]}-{secrets.token_hex(3)}"
     annotations = {"scheduler.alpha.kubernetes.io/node-selector": "dev.ray.io/node=none"} if pending else {}
-    kube = Kube(name)
-    kube.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "annotations": annotations}})
+    kube = DirectKube(name)
+    kube.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "annotations": annotations}})
     try:
         yield kube
     finally:

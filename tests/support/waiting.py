@@ -14,7 +14,7 @@ def eventually(check, timeout=60):
     __tracebackhide__ = True
     deadline, pause = time.monotonic() + timeout, 0.1
     while True:
-        cause = None
+        cause, began = None, time.monotonic()
         try:
             if value := check():
                 return value
@@ -23,5 +23,6 @@ def eventually(check, timeout=60):
             cause, last = error, f"{type(error).__name__}: {error}"
         if time.monotonic() >= deadline:
             raise AssertionError(f"still not so after {timeout} s; last: {last}") from cause
-        time.sleep(pause)
-        pause = min(pause * 1.5, 1)  # each kubectl costs CPU time that the cluster could use
+        # A check takes CPU time from what it waits for, so a costly one is made less often.
+        time.sleep(max(pause, min(3 * (time.monotonic() - began), 2)))
+        pause = min(pause * 1.5, 1)

@@ -1,4 +1,4 @@
-"""Reads from the API server through one `kubectl proxy`. Tests poll, and each new kubectl costs 0.1 CPU seconds."""
+"""Requests to the API server through one `kubectl proxy`. Tests poll, and each new kubectl costs 0.1 CPU seconds."""
 
 import atexit
 import functools
@@ -8,6 +8,9 @@ import subprocess
 from urllib.parse import quote
 
 from tests.support.commands import CommandError
+
+JSON = "application/json"
+DISCOVERY = f"{JSON};g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
 
 
 class NotFound(CommandError):
@@ -21,16 +24,17 @@ def _port():
     return int(proxy.stdout.readline().rpartition(b":")[2])
 
 
-def _get(path, accept="application/json"):
+def _request(method, path, document=None, *, accept=JSON, content_type=JSON):
+    sent = None if document is None else json.dumps(document)
     connection = http.client.HTTPConnection("127.0.0.1", _port(), timeout=120)
     try:
-        connection.request("GET", path, headers={"Accept": accept})
+        connection.request(method, path, sent, {"Accept": accept, "Content-Type": content_type})
         reply = connection.getresponse()
         body = reply.read().decode()
     finally:
         connection.close()
-    if reply.status != 200:
-        raise (NotFound if reply.status == 404 else CommandError)(f"GET {path} answered {reply.status}: {body}")
+    if reply.status >= 300:
+        raise (NotFound if reply.status == 404 else CommandError)(f"{method} {path} answered {reply.status}: {body}")
     return json.loads(body)
 
 
@@ -38,7 +42,7 @@ def _get(path, accept="application/json"):
 def _resource(word):
     """The group version and discovery entry of a kind, by any name that kubectl takes."""
     for root in "/api", "/apis":
-        for group in _get(root, "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList")["items"]:
+        for group in _request("GET", root, accept=DISCOVERY)["items"]:
             name, version = group["metadata"].get("name"), group["versions"][0]
             for entry in version.get("resources", []):
                 names = [entry["resource"], entry["singularResource"], *entry.get("shortNames", [])]
@@ -53,6 +57,10 @@ def _collection(kind, namespace):
     return f"/{'apis' if '/' in version else 'api'}/{version}{scope}/{entry['resource']}"
 
 
+def _path(namespace, kind, name):
+    return f"{_collection(kind, namespace)}/{quote(name, safe='')}"
+
+
 def _as_kubectl_shows(kind, item):
     version, entry = _resource(kind)
     item["metadata"].pop("managedFields", None)
@@ -60,7 +68,7 @@ def _as_kubectl_shows(kind, item):
 
 
 def get(namespace, kind, name):
-    return _as_kubectl_shows(kind, _get(f"{_collection(kind, namespace)}/{quote(name, safe='')}"))
+    return _as_kubectl_shows(kind, _request("GET", _path(namespace, kind, name)))
 
 
 def list_all(namespace, kinds, selector):
@@ -68,5 +76,21 @@ def list_all(namespace, kinds, selector):
     return [
         _as_kubectl_shows(kind, item)
         for kind in kinds.split(",")
-        for item in _get(f"{_collection(kind, namespace)}?labelSelector={quote(selector)}")["items"]
+        for item in _request("GET", f"{_collection(kind, namespace)}?labelSelector={quote(selector)}")["items"]
     ]
+
+
+def create(namespace, manifest, manager):
+    kind = manifest["kind"]
+    path = f"{_collection(kind, namespace)}?fieldManager={manager}&fieldValidation=Strict"
+    return _as_kubectl_shows(kind, _request("POST", path, manifest))
+
+
+def patch(namespace, kind, name, changes):
+    content_type = f"application/{'merge' if isinstance(changes, dict) else 'json'}-patch+json"
+    path = f"{_path(namespace, kind, name)}?fieldManager=kubectl-patch"
+    return _as_kubectl_shows(kind, _request("PATCH", path, changes, content_type=content_type))
+
+
+def delete(namespace, kind, name):
+    _request("DELETE", _path(namespace, kind, name), {"propagationPolicy": "Background"})
