@@ -1,10 +1,10 @@
-"""Ray's own autoscaler over Deployments. The tests share one cluster, in order."""
+"""Ray's own autoscaler over Deployments. The tests share one cluster, and all but the last leave it empty."""
 
 from contextlib import suppress
 
 import pytest
 
-from tests.support import CommandError, eventually, ray_cluster, worker_group
+from tests.support import CommandError, eventually, lean, ray_cluster, worker_group
 from tests.support.drivers import BackgroundDriver, count_on, drive, kill_in, stop_counter
 from tests.support.rayclusters import name_of, restarts, scale, set_field, touch_template, wait_condition
 from tests.support.watching import watching
@@ -16,7 +16,8 @@ NAME = "auto"
 def cluster(kube, wait_ready):
     groups = [worker_group("plain", 0), worker_group("special", 0, resources={"CPU": 0, "special": 1})]
     options = {"idleTimeoutSeconds": 5, "env": [{"name": "AUTOSCALER_UPDATE_INTERVAL_S", "value": "1"}]}
-    kube.apply(ray_cluster(NAME, workerGroupSpecs=groups, enableInTreeAutoscaling=True, autoscalerOptions=options))
+    manifest = ray_cluster(NAME, workerGroupSpecs=groups, enableInTreeAutoscaling=True, autoscalerOptions=options)
+    kube.apply(lean(manifest))
     wait_ready(NAME)
 
 
@@ -76,7 +77,9 @@ def test_demand_that_no_group_can_meet_shows_in_the_status(kube):
     driver.result()
 
 
-def test_cycles_around_a_stateful_actor_never_remove_it_and_make_no_extra_pod(kube, tmp_path, pytestconfig):
+def test_no_cycle_or_kubectl_scale_removes_a_stateful_actor_or_makes_an_extra_pod(
+    kube, wait_ready, tmp_path, pytestconfig
+):
     cycles = pytestconfig.getoption("autoscaler_cycles")
     source = 'print(ray.get(Counter.options(name="state", lifetime="detached", num_cpus=1).remote().add.remote()))'
     assert drive(kube, NAME, source) == 1
@@ -90,8 +93,6 @@ def test_cycles_around_a_stateful_actor_never_remove_it_and_make_no_extra_pod(ku
     assert len(set(map(name_of, states))) == 1 + 2 * cycles
     assert count_on(kube, NAME, "state") == 2
 
-
-def test_kubectl_scale_removes_no_worker_that_has_joined(kube, wait_ready):
     scale(kube, NAME, 0)
     assert wait_ready(NAME)["status"]["readyWorkerReplicas"] == 1
     assert count_on(kube, NAME, "state") == 3

@@ -1,11 +1,11 @@
-"""Workers leave without losing work. The tests share one cluster, in order."""
+"""Workers leave without losing work. The tests share one cluster, and the later ones choose its groups."""
 
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support import eventually, ray_cluster, run, worker_group
-from tests.support.drivers import BackgroundDriver, count_on, drive, start_counter, stop_counter
+from tests.support import eventually, lean, lean_group, ray_cluster, run, worker_group
+from tests.support.drivers import BackgroundDriver, count_on, draining_nodes, drive, start_counter, stop_counter
 from tests.support.rayclusters import (
     event_messages,
     name_of,
@@ -30,7 +30,7 @@ def cluster(kube, wait_ready):
     ray_container(groups[1])["lifecycle"] = {"preStop": {"exec": {"command": ["python", "-c", REPORT_TO_HEAD]}}}
     # A shell of the manifest's own, which does not pass SIGTERM on.
     ray_container(groups[2]).update(command=["bash", "-c"], args=["$KUBERAY_GEN_RAY_START_CMD; echo ended"])
-    kube.apply(ray_cluster(NAME, workerGroupSpecs=groups))
+    kube.apply(lean(ray_cluster(NAME, workerGroupSpecs=groups)))
     wait_ready(NAME)
 
 
@@ -46,8 +46,7 @@ def test_long_tasks_with_large_results_survive_scaling_a_rollout_and_a_node_drai
         f"""
         @ray.remote(max_retries=0)
         def work():
-            end = time.time() + 50
-            until(lambda: time.time() > end and os.path.exists("/tmp/leaving"))
+            until(lambda: os.path.exists("/tmp/leaving"))
             return here(), bytes(5_000_000)
         results = [work.options(resources={{way: 1}}).remote() for way in {WAYS}]
         until(lambda: not set({WAYS}) & set(ray.available_resources()))
@@ -67,7 +66,10 @@ def test_long_tasks_with_large_results_survive_scaling_a_rollout_and_a_node_drai
     finally:
         run("kubectl", "uncordon", node)
     eventually(lambda: draining(kube) == 3, 200)
+    eventually(lambda: draining_nodes(kube, NAME) == 3)
     for pod in before.values():
+        # The kubelet would let the task run for the whole drain timeout, and not just for its usual 30 s.
+        assert kube.get("pod", name_of(pod))["metadata"]["deletionGracePeriodSeconds"] == 300 + 30
         kube.exec(name_of(pod), "touch", "/tmp/leaving")
 
     assert driver.result() == [[name_of(before[way]), 5_000_000] for way in WAYS]
@@ -75,16 +77,19 @@ def test_long_tasks_with_large_results_survive_scaling_a_rollout_and_a_node_drai
     eventually(lambda: draining(kube) == 0)
     wait_ready(NAME)
     assert not event_messages(kube, NAME, "DrainDeadlineExceeded")
+    own_hook = 'print(json.dumps(ray.experimental.internal_kv._internal_kv_get("hook").decode()))'
+    assert drive(kube, NAME, own_hook) == "ran"
 
 
-def test_the_manifests_own_hook_ran(kube):
-    source = 'print(json.dumps(ray.experimental.internal_kv._internal_kv_get("hook").decode()))'
-    assert drive(kube, NAME, source) == "ran"
+def keep_one_group(kube, wait_ready, replicas, drain_seconds):
+    group = worker_group("scaled", replicas, drainTimeoutSeconds=drain_seconds)
+    set_field(kube, NAME, "workerGroupSpecs", [lean_group(group)])
+    wait_ready(NAME)
+    eventually(lambda: len(kube.workers(NAME)) == replicas)
 
 
 def test_a_removed_group_goes(kube, wait_ready):
-    set_field(kube, NAME, "workerGroupSpecs", [worker_group("scaled", 0, drainTimeoutSeconds=10)])
-    wait_ready(NAME)
+    keep_one_group(kube, wait_ready, 0, drain_seconds=10)
     eventually(lambda: not kube.list("pods", f"ray.io/cluster={NAME},ray.io/node-type=worker"))
     assert {name_of(item) for item in kube.list("deployments,pdb", f"ray.io/cluster={NAME}")} == {"drain-scaled"}
 
@@ -95,8 +100,7 @@ def oldest_first(kube):
 
 
 def test_scaling_down_takes_the_idle_then_those_with_tasks_then_those_with_actors(kube, wait_ready):
-    scale(kube, NAME, 3)
-    wait_ready(NAME)
+    keep_one_group(kube, wait_ready, 3, drain_seconds=10)
     _idle, with_task, with_actor = oldest_first(kube)
     start_counter(kube, NAME, "state", with_actor)
     driver = BackgroundDriver(
@@ -125,13 +129,11 @@ def test_scaling_down_takes_the_idle_then_those_with_tasks_then_those_with_actor
     driver.result()
     stop_counter(kube, NAME, "state")
 
-
-def test_another_worker_is_kept_when_it_is_the_busy_one(kube, wait_ready):
-    (oldest,) = oldest_first(kube)  # it has the highest deletion cost so far
+    # The worker that was kept has the highest deletion cost so far, and must lose it to the next busy one.
     scale(kube, NAME, 3)
     wait_ready(NAME)
     busy = oldest_first(kube)[-1]
-    assert busy != oldest
+    assert busy != with_actor
     start_counter(kube, NAME, "busy", busy)
     scale(kube, NAME, 1)
     wait_ready(NAME)
@@ -140,8 +142,7 @@ def test_another_worker_is_kept_when_it_is_the_busy_one(kube, wait_ready):
 
 
 def test_a_restarting_head_does_not_cut_a_drain_short_but_suspending_does(kube, wait_ready):
-    set_field(kube, NAME, "workerGroupSpecs/0/drainTimeoutSeconds", 600)
-    wait_ready(NAME)
+    keep_one_group(kube, wait_ready, 1, drain_seconds=600)
     (pod,) = oldest_first(kube)
     start_counter(kube, NAME, "patient", pod)
     scale(kube, NAME, 0)

@@ -2,7 +2,7 @@
 
 from tests.support.commands import CHART, ROOT, CommandError, dev_cluster, run
 from tests.support.kube import Kube
-from tests.support.manifests import OLDEST_RAY_IMAGE, RAY_IMAGE, ray_cluster, worker_group
+from tests.support.manifests import OLDEST_RAY_IMAGE, RAY_IMAGE, lean, lean_group, ray_cluster, worker_group
 from tests.support.waiting import eventually
 
 __all__ = [
@@ -14,6 +14,8 @@ __all__ = [
     "Kube",
     "dev_cluster",
     "eventually",
+    "lean",
+    "lean_group",
     "ray_cluster",
     "run",
     "worker_group",

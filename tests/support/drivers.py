@@ -35,6 +35,12 @@ class Counter:
     def where(self):
         return here()
 """
+NODE_STATES = """
+import json, ray
+from ray.core.generated import autoscaler_pb2 as pb
+reply = pb.GetClusterStatusReply.FromString(ray._raylet.GcsClient(address="127.0.0.1:6379").get_cluster_status(10))
+print(json.dumps([pb.NodeStatus.Name(node.status) for node in reply.cluster_resource_state.node_states]))
+"""
 
 
 def drive(kube, cluster, source, pod=None):
@@ -49,6 +55,11 @@ def live_workers(kube, cluster):
         print(json.dumps([node["NodeName"] for node in workers]))
     """
     return set(drive(kube, cluster, source))
+
+
+def draining_nodes(kube, cluster):
+    """How many nodes Ray itself is draining."""
+    return run_driver(kube, cluster, NODE_STATES).count("DRAINING")
 
 
 def start_counter(kube, cluster, name, pod):

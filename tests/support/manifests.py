@@ -9,6 +9,22 @@ ON_A_BUSY_MACHINE = {
     "RAY_agent_register_timeout_ms": "150000",
 }
 SMALL_STORE = {"object-store-memory": "100000000"}
+# The raylet of Ray 2.60 crashes unless it learns its agents' ports within 15 s, which a busy machine can't keep.
+# Flags tell it two of them. For the third it reads a file, which this hook writes ahead of the agent.
+AGENT_PORTS = {"dashboard-agent-grpc-port": "20001", "runtime-env-agent-port": "20002"}
+TELL_LISTEN_PORT = r"""(
+until raylet=$(grep -lsx raylet /proc/[0-9]*/comm); do sleep 0.5; done
+flag() { tr '\0' '\n' <"${raylet%%comm*}cmdline" | sed -n "s/^--$1=//p"; }
+file=$(flag session_dir)/dashboard_agent_listen_port_$(flag node_id)
+printf 52365 >"$file.early" && mv "$file.early" "$file"
+) </dev/null >/dev/null 2>&1 &"""
+LEAN_VARIABLES = {
+    "RAY_enable_worker_prestart": "0",
+    "RAY_prestart_worker_first_driver": "0",
+    "RAY_enable_metrics_collection": "0",
+    "METRICS_RECORD_INTERVAL_S": "600",
+    "OPENBLAS_NUM_THREADS": "1",
+}
 
 
 def pod_template(image, limits, pending):
@@ -48,3 +64,22 @@ def ray_cluster(name, workers=1, *, cpus=1, image=RAY_IMAGE, pending=False, head
             **spec,
         },
     }
+
+
+def lean_group(group):
+    """Switches off the relay of tasks' logs, metrics, and worker processes that are started ahead of need."""
+    group["rayStartParams"] |= {"include-log-monitor": "false", **AGENT_PORTS}
+    variables = [{"name": name, "value": value} for name, value in LEAN_VARIABLES.items()]
+    container = group["template"]["spec"]["containers"][0]
+    container["env"] += variables
+    container.setdefault("lifecycle", {})["postStart"] = {"exec": {"command": ["bash", "-c", TELL_LISTEN_PORT]}}
+    return group
+
+
+def lean(manifest):
+    """A RayCluster or RayJob without the parts of Ray that few tests use. Each process costs a CPU second to start."""
+    spec = manifest["spec"].get("rayClusterSpec", manifest["spec"])
+    spec["headGroupSpec"]["rayStartParams"]["no-monitor"] = "true"  # it only feeds `ray status`
+    for group in spec["headGroupSpec"], *spec["workerGroupSpecs"]:
+        lean_group(group)
+    return manifest
