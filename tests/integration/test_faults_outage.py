@@ -1,6 +1,4 @@
-"""The faults that take minutes, in which nothing runs. They share those minutes."""
-
-import time
+"""The faults that the operator takes a minute to act on. They share that minute."""
 
 import pytest
 
@@ -9,8 +7,6 @@ from tests.support.faults import end_states, metric, probe, proxied_operator, wa
 from tests.support.namespaces import fresh_namespace
 from tests.support.proxy import hang
 from tests.support.rayclusters import scale
-
-OUTAGE_SECONDS = 120
 
 
 def populate(kube):
@@ -36,7 +32,7 @@ def assert_caught_up(kube, operator):
 
 
 @pytest.fixture(scope="module")
-def outage_began(kube, proxied):
+def outage(kube, proxied):
     async def unreachable(request, forward):
         request.transport.abort()
         await hang(request, forward)
@@ -45,12 +41,10 @@ def outage_began(kube, proxied):
     populate(kube)
     proxied.proxy.rule = lambda call: unreachable
     proxied.proxy.cut_watches()
-    began = time.monotonic()
     change_things(kube)
-    return began
 
 
-def test_watches_fall_silent(outage_began, tmp_path):
+def test_watches_fall_silent(outage, tmp_path):
     with fresh_namespace("silent", pending=True) as kube, proxied_operator(kube, tmp_path) as operator:
         operator.start()
         populate(kube)
@@ -61,9 +55,8 @@ def test_watches_fall_silent(outage_began, tmp_path):
         assert_caught_up(kube, operator)
 
 
-def test_two_minutes_without_the_api_server(kube, proxied, outage_began):
-    eventually(lambda: time.monotonic() > outage_began + OUTAGE_SECONDS, OUTAGE_SECONDS + 5)
-    assert probe(proxied, "/readyz")[0] == probe(proxied, "/healthz")[0] == 503
+def test_without_the_api_server_it_asks_for_a_restart_and_yet_recovers_by_itself(kube, proxied, outage):
+    eventually(lambda: probe(proxied, "/readyz")[0] == probe(proxied, "/healthz")[0] == 503, 120)
     assert metric(proxied, "ray_operator_leader") == 0
     assert proxied.log().count("Can't use the Lease") <= 2
     proxied.proxy.rule = None
