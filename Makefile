@@ -6,7 +6,7 @@ DIST ?= dist
 BIN := .venv/bin
 
 .PHONY: crds help demo demo-down test bench lint unit released-unit format venv requirements image kind-load push
-.PHONY: sandbox sandbox-down tutorial docs release release-image release-chart install-yaml
+.PHONY: sandbox sandbox-down tutorial fuzz docs release release-image release-chart install-yaml
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F '|' '{ printf "%-15s%s\n", $$1, $$2 }'
@@ -29,6 +29,9 @@ test: ## Run every check, on a cluster made for the purpose
 tutorial: export DEV_CLUSTER = tutorial
 tutorial: ## Run the tutorial's commands as they are written, on a cluster made for the purpose
 	@dev/cluster down; trap 'dev/cluster down' EXIT; dev/sandbox pytest tests/tutorial -q -s
+
+fuzz: ## Fuzz every kind's free-form fields for ten minutes, on the running development cluster
+	FUZZ_SECONDS=600 dev/cluster run pytest tests/integration/test_fuzz.py -q -s
 
 bench: ## Measure speed and size, in about 35 minutes; ROWS=... picks some
 	@dev/bench/run $(ROWS)
