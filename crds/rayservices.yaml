@@ -793,9 +793,9 @@ spec:
                   acceptedConfig:
                     type: string
                     description: A hash of the config that Serve last accepted.
-                  provenConfig:
+                  provenRevision:
                     type: string
-                    description: A hash of the last serveConfigV2 whose applications all ran.
+                    description: A hash of the last spec whose applications all ran on it.
                   carriedReplicas:
                     type: array
                     items:
@@ -885,9 +885,9 @@ spec:
                   acceptedConfig:
                     type: string
                     description: A hash of the config that Serve last accepted.
-                  provenConfig:
+                  provenRevision:
                     type: string
-                    description: A hash of the last serveConfigV2 whose applications all ran.
+                    description: A hash of the last spec whose applications all ran on it.
                   carriedReplicas:
                     type: array
                     items:
@@ -971,7 +971,7 @@ spec:
               startTime:
                 type: string
                 format: date-time
-                description: When it was started or last resumed.
+                description: When it was started or resumed, until it first serves.
               retried:
                 type: string
                 description: The last value of ray.io/retry that was acted on.

@@ -51,7 +51,7 @@ class ClusterStatus(Record):
     traffic_routed_percent: Annotated[int | None, doc("Incremental upgrades: its share of the traffic.")] = None
     last_traffic_migrated_time: Annotated[datetime | None, doc("When that share last changed.")] = None
     accepted_config: Annotated[str, doc("A hash of the config that Serve last accepted.")] = ""
-    proven_config: Annotated[str, doc("A hash of the last serveConfigV2 whose applications all ran.")] = ""
+    proven_revision: Annotated[str, doc("A hash of the last spec whose applications all ran on it.")] = ""
     carried_replicas: Annotated[list[CarriedReplicas], doc("Counts taken over from the cluster before it.")] = []
     waiting_since: Annotated[datetime | None, doc("Since when an upgrade has been waiting for it.")] = None
     has_served: Annotated[bool, doc("Whether it has had traffic.")] = False
@@ -93,7 +93,7 @@ class RayServiceStatus(Record):
     retiring_clusters: Annotated[list[RetiringCluster], doc("Replaced clusters that finish their requests.")] = []
     failed_upgrade: Annotated[FailedUpgrade | None, doc("Why the spec is not what runs.")] = None
     clusters_made: Annotated[int, doc("How many clusters it has had. Each one's name comes from its number.")] = 0
-    start_time: Annotated[datetime | None, doc("When it was started or last resumed.")] = None
+    start_time: Annotated[datetime | None, doc("When it was started or resumed, until it first serves.")] = None
     retried: Annotated[str, doc(f"The last value of {labels.RETRY} that was acted on.")] = ""
     conditions: Conditions = []
     observed_generation: Annotated[int | None, doc("The generation of the spec that this describes.")] = None

@@ -22,6 +22,7 @@ from ray_operator.reconcile.raycluster import (
     redis_access,
     rollout,
     scale_subresource,
+    serve_endpoints,
     status,
     stuck_head,
     tokens,
@@ -62,7 +63,7 @@ def decide(loaded: LoadedCluster, world: World, now: datetime) -> Plan:
     if new != previous and status.is_mere_progress(new, previous):
         pending = new.ready_worker_replicas == previous.ready_worker_replicas
         plan.status_may_wait = PENDING_DELAY_SECONDS if pending else PROGRESS_DELAY_SECONDS
-    return plan
+    return serve_endpoints.choose(plan, loaded, world, now)
 
 
 def _converge(plan: Plan, cluster: Cluster, previous: RayClusterStatus, world: World, now: datetime) -> Report:

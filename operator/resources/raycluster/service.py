@@ -1,6 +1,9 @@
 """A cluster's Services."""
 
+import re
+
 from ray_operator.api import labels
+from ray_operator.api.meta import Metadata
 from ray_operator.api.model import Json
 from ray_operator.resources.raycluster import names
 from ray_operator.resources.raycluster.cluster import Cluster
@@ -96,12 +99,29 @@ def job_service(cluster: Cluster) -> Json | None:
     return child(cluster, "v1", "Service", name, extra_labels=marks) | {"spec": spec}
 
 
+def proxy_port(metadata: Metadata) -> int | None:
+    """Where Serve's proxies listen, if an annotation says so."""
+    text = metadata.annotations.get(labels.SERVE_PORT, "")
+    return int(text) if re.fullmatch(r"[0-9]{1,5}", text) and 0 < int(text) < 2**16 else None
+
+
+def serve_selector(cluster: str) -> dict[str, str]:
+    return {labels.CLUSTER: cluster, labels.SERVE: "true"}
+
+
+def serve_ports(declared: list[Json], listening: int | None) -> list[Json]:
+    """Those of a head's ports that are Serve's. The one for HTTP comes first."""
+    number = next((port["port"] for port in declared if port["name"] == "serve"), listening or SERVE_PORT)
+    http = {"name": "serve", "port": number} | ({"targetPort": listening} if listening not in (None, number) else {})
+    others = [port for port in declared if port["name"].startswith("serve-") and port["port"] != number]
+    return [http, *({key: value for key, value in port.items() if key != "nodePort"} for port in others)]
+
+
 def serve_service(cluster: Cluster) -> Json | None:
     if not cluster.metadata.switched_on(labels.SERVE_SERVICE):
         return None
-    port = next((port["port"] for port in head_ports(cluster) if port["name"] == "serve"), SERVE_PORT)
-    # Only the head is sure to run one of Serve's proxies.
-    spec = {"selector": head_selector(cluster.name), "ports": [{"name": "serve", "port": port}]}
+    ports = serve_ports(head_ports(cluster), proxy_port(cluster.metadata))
+    spec = {"selector": serve_selector(cluster.name), "ports": ports}
     return child(cluster, "v1", "Service", names.serve_service(cluster.name)) | {"spec": spec}
 
 

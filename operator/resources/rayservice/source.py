@@ -11,6 +11,7 @@ import msgspec
 
 from ray_operator.api import labels
 from ray_operator.api.digest import digest
+from ray_operator.api.fields import UNBOUNDED
 from ray_operator.api.meta import Metadata
 from ray_operator.api.model import Json, Record, parse
 from ray_operator.api.raycluster.spec import RayClusterSpec
@@ -79,15 +80,19 @@ def fits(running: Source, wanted: Source, *, queued: bool) -> bool:
     return old == new and all(new_groups.get(name) == group for name, group in old_groups.items())
 
 
-def with_counts(source: Source, counted: Source) -> Source:
+def with_counts(source: Source, counted: Source, *, only_growth: bool = False) -> Source:
     """`source`, with the counts and bounds of those groups that `counted` has too."""
-    groups = [
-        _without(group, *_COUNTS) | {key: counted.groups[name][key] for key in _COUNTS if key in counted.groups[name]}
-        if name in counted.groups
-        else group
-        for name, group in source.groups.items()
-    ]
-    return msgspec.structs.replace(source, cluster=source.cluster | ({GROUPS: groups} if groups else {}))
+    groups, others = source.groups, counted.groups
+    for name in groups.keys() & others.keys():
+        if not (only_growth and _shrinks(groups[name], others[name])):
+            counts = {key: value for key, value in others[name].items() if key in _COUNTS}
+            groups[name] = _without(groups[name], *_COUNTS) | counts
+    return msgspec.structs.replace(source, cluster=source.cluster | ({GROUPS: [*groups.values()]} if groups else {}))
+
+
+def _shrinks(old: Json, new: Json) -> bool:
+    defaults = {"replicas": 0, "minReplicas": 0, "maxReplicas": UNBOUNDED}
+    return bool(new.get("suspend")) or any(new.get(key, usual) < old.get(key, usual) for key, usual in defaults.items())
 
 
 def held_back(running: Source, wanted: Source) -> Source:

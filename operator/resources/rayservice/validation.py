@@ -13,7 +13,7 @@ from ray_operator.resources.checks import run_checks
 from ray_operator.resources.raycluster import validation
 from ray_operator.resources.raycluster.cluster import BUILT_IN_DEFAULTS, Cluster
 from ray_operator.resources.raycluster.pod import drain, start_params
-from ray_operator.resources.rayservice import serve_config, source
+from ray_operator.resources.rayservice import exposure, serve_config, source
 from ray_operator.resources.rayservice.service import Service
 
 PROXY_DRAIN_SECONDS = 35  # Serve keeps a leaving proxy for 30, and looks every 5
@@ -38,6 +38,8 @@ def warnings(service: Service) -> list[str]:
         found.append(f"clusterUpgradeOptions has no effect unless upgradeStrategy.type is {INCREMENTAL}")
     if spec.steps and spec.serve_service:
         found.append(f"serveService makes no Service with {INCREMENTAL}, where clients use the Gateway")
+    for port in exposure.unused_ports(service):
+        found.append(f"serveService's port {port['port']} is left out: name it after a head's port, serve or serve-*")
     for group in spec.ray_cluster_config.worker_group_specs:
         if group.scale_strategy.workers_to_delete:
             found.append(f"{group.path}.scaleStrategy has no effect here: set it on the RayCluster")

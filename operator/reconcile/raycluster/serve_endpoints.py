@@ -1,0 +1,115 @@
+"""Marks the pods whose Serve proxy is healthy, with the label that Serve Services select.
+
+Pod readiness can't do this: only workers that hold a replica run a proxy, and the others are healthy too.
+Whatever can't be found out is left as it is, so the endpoints stand still while the head or the operator is away.
+"""
+
+import asyncio
+from contextlib import suppress
+from datetime import datetime, timedelta
+from functools import partial
+
+from ray_operator.api import labels
+from ray_operator.kube import kinds
+from ray_operator.kube.events import Event
+from ray_operator.kube.objects import Pod
+from ray_operator.reconcile.core import pod_http
+from ray_operator.reconcile.core.context import Context
+from ray_operator.reconcile.core.head import Head, ready_container
+from ray_operator.reconcile.core.plan import Edit, Patch, Plan
+from ray_operator.reconcile.core.questions import Question
+from ray_operator.reconcile.raycluster.world import LoadedCluster, World
+from ray_operator.resources.raycluster import names, service
+from ray_operator.runtime import serve, serve_proxy
+from ray_operator.runtime.dashboard import DashboardError
+
+POLL_SECONDS = 2
+EAGER_POLL_SECONDS = 0.25  # for a minute after a change, if some pod takes no requests
+EAGER_POLLS = 240
+HEAD_TIMEOUT = 5
+_AT_ONCE = timedelta(milliseconds=10)
+
+
+def choose(plan: Plan, loaded: LoadedCluster, world: World, now: datetime) -> Plan:
+    """Labels are written by a plan of their own, so that a child which is refused can't hold them up."""
+    metadata, observed = loaded.metadata, world.observed
+    if metadata.switched_on(labels.PAUSED) or observed.kuberay_pods or not (port := _port(plan, loaded, world)):
+        return plan
+    pods = [pod for pod in observed.pods if pod.active]
+    excluded = observed.head if metadata.switched_on(labels.EXCLUDE_HEAD) else None
+    candidates = [pod for pod in pods if ready_container(pod) and pod is not excluded]
+    wanted = {pod.name: False for pod in pods if _is_wrongly_marked(pod, excluded=pod is excluded)}
+    if candidates:
+        head = Head.of(observed.head, loaded.status.head.dashboard_port, loaded.status.auth)
+        about = port, head and head.port, *((pod.name, ready_container(pod), _mark(pod)) for pod in candidates)
+        watch = partial(_changes, pods=candidates, port=port, head=head)
+        answer = plan.ask(Question("proxies", about, watch, retry=POLL_SECONDS), world.recall.answers)
+        wanted |= (answer and answer.value) or {}
+    if wanted and not world.recall.outcome:
+        edits: list[Edit] = [_relabel(pod, healthy=wanted[pod.name]) for pod in pods if pod.name in wanted]
+        return Plan(edits=edits, notes=plan.notes, review_at=[now + _AT_ONCE])
+    if candidates and all(_mark(pod) is None for pod in candidates):
+        _spare_service(plan, loaded, world)
+    return plan
+
+
+def _port(plan: Plan, loaded: LoadedCluster, world: World) -> int | None:
+    """None if nothing selects by the label."""
+    if stated := service.proxy_port(loaded.metadata):
+        return stated
+    if labels.SERVE_PORT in loaded.metadata.annotations:
+        plan.events.append(Event("InvalidAnnotation", f"{labels.SERVE_PORT} is not a port number.", warning=True))
+    live = world.observed.service(names.serve_service(loaded.metadata.name))
+    return next((port.port for port in live.spec.ports if port.name == "serve"), None) if live else None
+
+
+def _mark(pod: Pod) -> bool | None:
+    return {"true": True, "false": False}.get(pod.metadata.labels.get(labels.SERVE, ""))
+
+
+def _is_wrongly_marked(pod: Pod, *, excluded: bool) -> bool:
+    if excluded:
+        return _mark(pod) is not False
+    # A container that has restarted is ready long before it has a proxy again.
+    container = pod.ray_container.container_id if pod.ray_container else None
+    return bool(_mark(pod)) and pod.metadata.annotations.get(labels.SERVE_CONTAINER, "") != container
+
+
+def _relabel(pod: Pod, *, healthy: bool) -> Patch:
+    marks = {
+        "labels": {labels.SERVE: str(healthy).lower()},
+        "annotations": {labels.SERVE_CONTAINER: ready_container(pod) if healthy else None},
+    }
+    return Patch(kinds.POD, pod.name, {"metadata": marks})
+
+
+def _spare_service(plan: Plan, loaded: LoadedCluster, world: World) -> None:
+    """One that an earlier release made selects the head, and would be empty if it changed before the first labels."""
+    name = names.serve_service(loaded.metadata.name)
+    if world.observed.service(name):
+        plan.children = [each for each in plan.children if each["metadata"]["name"] != name]
+
+
+async def _changes(context: Context, pods: list[Pod], port: int, head: Head | None) -> dict[str, bool]:
+    """Returns only once a label is wrong, so a cluster at rest costs no reconcile."""
+    eager = 0 if all(_mark(pod) for pod in pods) else EAGER_POLLS
+    while True:
+        verdicts = await asyncio.gather(*(serve_proxy.is_healthy(pod_http.getter(context, pod, port)) for pod in pods))
+        if None in verdicts and head:
+            eager = 0
+            with suppress(DashboardError):
+                reading = await serve.read(await context.dashboard(head.pod, head.port, head.auth, HEAD_TIMEOUT))
+                healthy = reading.healthy_proxy_addresses & {*reading.replica_addresses, head.pod.status.pod_ip}
+                verdicts = [
+                    pod.status.pod_ip in healthy if verdict is None and reading.proxies else verdict
+                    for pod, verdict in zip(pods, verdicts, strict=True)
+                ]
+        changes = {
+            pod.name: bool(verdict)
+            for pod, verdict in zip(pods, verdicts, strict=True)
+            if _mark(pod) is None or verdict not in (None, _mark(pod))
+        }
+        if changes:
+            return changes
+        eager -= 1
+        await asyncio.sleep(EAGER_POLL_SECONDS if eager > 0 else POLL_SECONDS)

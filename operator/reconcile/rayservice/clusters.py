@@ -1,0 +1,99 @@
+"""Makes the pending cluster, and passes on to both clusters what restarts no pod. Templates are never passed on."""
+
+from ray_operator.api import labels
+from ray_operator.api.fields import UNBOUNDED
+from ray_operator.api.model import Json
+from ray_operator.kube import kinds
+from ray_operator.kube.events import Event
+from ray_operator.reconcile.core.plan import Patch
+from ray_operator.reconcile.rayservice import intent
+from ray_operator.reconcile.rayservice.draft import Draft, Member
+from ray_operator.reconcile.rayservice.world import OwnedCluster
+from ray_operator.resources.rayservice import cluster as builder
+from ray_operator.resources.rayservice.source import BOUNDS, GROUPS, Source
+
+
+def keep(draft: Draft, wanted: Source | None) -> None:
+    active, pending = draft.active, draft.pending
+    if active and active.cluster and (running := active.source):
+        target = wanted if wanted and draft.fits(running, wanted) else intent.counted(draft, running)
+        previous = active.cluster.previous if target.revision == running.revision else active.last_good
+        _update(draft, active, target, previous, _edited_counts(running, target))
+    if not pending or not wanted or draft.rolling_back:
+        return
+    previous = active.last_good if active else None
+    counts = _matching_counts(draft, wanted, pending.cluster)
+    if pending.source:
+        _update(draft, pending, wanted, previous, counts or _edited_counts(pending.source, wanted))
+    elif pending.name == draft.stored.pending_service_status.ray_cluster_name:
+        draft.plan.creations.append(builder.cluster(draft.service, pending.name, wanted, previous, counts))
+        purpose = f" to take over from {active.name}" if active else ""
+        draft.plan.announcements.append(Event("ClusterCreated", f"Created RayCluster {pending.name}{purpose}."))
+
+
+def _edited_counts(old: Source, new: Source) -> dict[str, Json]:
+    """Only an edit is passed on, so that `kubectl scale` of the cluster holds. The autoscaler has the last word."""
+    before = old.groups
+    return {
+        name: {"replicas": group.get("replicas", 0)}
+        for name, group in new.groups.items()
+        if not new.autoscaled and group.get("replicas") != before.get(name, group).get("replicas")
+    }
+
+
+def _matching_counts(draft: Draft, wanted: Source, pending: OwnedCluster | None) -> dict[str, Json]:
+    """What makes the pending cluster as large as the active one."""
+    if not draft.active or not (old := draft.active.cluster):
+        return {}
+    counts: dict[str, Json] = {}
+    for name, group in wanted.groups.items():
+        least, stated = group.get("minReplicas", 0), group.get("replicas", 0)
+        live = pending.groups.get(name) if pending else None
+        if draft.service.spec.steps:
+            counts[name] = {} if live else {"replicas": least}  # workers come as the capacity grows
+        elif wanted.autoscaled:
+            # Without the higher minimum, the autoscaler would remove these workers for having no traffic.
+            floor = max(least, min(old.ready_workers(name), group.get("maxReplicas", UNBOUNDED)))
+            counts[name] = {"minReplicas": floor, "replicas": max(floor, live.get("replicas", 0) if live else stated)}
+        else:
+            before = old.source.groups.get(name) if old.source and not old.source.autoscaled else None
+            unedited = before and before.get("replicas", 0) == stated and name in old.groups
+            counts[name] = {"replicas": old.groups[name].get("replicas", 0) if unedited else stated}
+    return counts
+
+
+def _update(draft: Draft, member: Member, source: Source, previous: Source | None, counts: dict[str, Json]) -> None:
+    if (cluster := member.cluster) is None:
+        return
+    operations = _group_operations(cluster, source, counts)
+    wanted = builder.kept_annotations(draft.service, source, previous)
+    # Another zlib may pack the same source differently.
+    unchanged = {
+        labels.SERVICE_SOURCE: cluster.source == source,
+        labels.PREVIOUS_SERVICE_SOURCE: cluster.previous == previous,
+    }
+    for key, value in wanted.items():
+        if cluster.metadata.annotations.get(key) != value and not unchanged.get(key):
+            operations.append({"op": "add", "path": f"/metadata/annotations/{key.replace('/', '~1')}", "value": value})
+    if operations:
+        member.edited = True
+        # The autoscaler may have written since, so a patch that is out of date must fail.
+        guard = {"op": "replace", "path": "/metadata/resourceVersion", "value": cluster.metadata.resource_version}
+        draft.plan.edits.append(Patch(kinds.RAY_CLUSTER, cluster.name, [guard, *operations]))
+
+
+def _group_operations(cluster: OwnedCluster, source: Source, counts: dict[str, Json]) -> list[Json]:
+    operations: list[Json] = []
+    positions = list(cluster.groups)
+    for name, group in source.groups.items():
+        if (live := cluster.groups.get(name)) is None:
+            value = builder.worker_group(group) | counts.get(name, {})
+            operations.append({"op": "add", "path": f"/spec/{GROUPS}/-", "value": value})
+            continue
+        for key, value in ({key: group.get(key) for key in BOUNDS} | counts.get(name, {})).items():
+            path = f"/spec/{GROUPS}/{positions.index(name)}/{key}"
+            if value != live.get(key):
+                operations.append(
+                    {"op": "remove", "path": path} if value is None else {"op": "add", "path": path, "value": value}
+                )
+    return operations

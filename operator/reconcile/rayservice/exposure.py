@@ -1,0 +1,58 @@
+"""Lists the Services, the Gateway and the route that a service should have now."""
+
+from ray_operator.api import labels
+from ray_operator.api.model import Json
+from ray_operator.reconcile.core.plan import Deletion
+from ray_operator.reconcile.rayservice import upgrade
+from ray_operator.reconcile.rayservice.draft import Draft, Member
+from ray_operator.resources.rayservice import exposure
+
+
+def keep(draft: Draft, *, switch: bool) -> None:
+    service, world, plan = draft.service, draft.world, draft.plan
+    active, pending, steps = draft.active, draft.pending, service.spec.steps
+    front = pending if switch else active
+    if front and front.source:
+        # Clients may still use one that is from before the incremental strategy was chosen.
+        if not steps or service.serve_service_name in world.services:
+            plan.children.append(exposure.serve_service(service, front.name, front.source))
+        plan.children.append(exposure.head_service(service, front.name, front.source))
+    if active and pending and pending.source and upgrade.needs_promotion(draft) and not draft.rolling_back:
+        plan.children.append(exposure.preview_service(service, pending.name, pending.source))
+    if steps and not world.no_gateway_api:
+        if not steps.gateway_ref:
+            plan.children.append(exposure.gateway(service, steps))
+        if backends := _backends(draft):
+            plan.children.append(exposure.route(service, steps, backends))
+    wanted = {each["metadata"]["name"] for each in plan.children}
+    for kind, child in world.exposure:
+        # What led to a cluster that is lost, or is KubeRay's, keeps its address for the next one.
+        awaits_cluster = not (front and front.source) and child.name != service.preview_service_name
+        if child.name not in wanted and not awaits_cluster and not child.terminating:
+            plan.deletions.append(Deletion.of(kind, child))
+
+
+def serve_service_name(draft: Draft) -> str:
+    return next((name for name, each in draft.world.services.items() if labels.SERVE in each.metadata.labels), "")
+
+
+def _backends(draft: Draft) -> list[Json]:
+    """The weights are the stored ones, so the route is never ahead of the status."""
+    active, pending = draft.active, draft.pending
+    if not active:
+        return []
+    stored = draft.stored.pending_service_status
+    weight = (stored.traffic_routed_percent or 0) if pending and pending.name == stored.ray_cluster_name else 0
+    backends = [_backend(draft, active, 100 - weight)]
+    # Some Gateways drop a whole route if one backend has no endpoints.
+    if (
+        pending
+        and pending.cluster
+        and (weight or (pending.endpoints and pending.cluster.status.head.serve_service_name))
+    ):
+        backends.append(_backend(draft, pending, weight))
+    return backends
+
+
+def _backend(draft: Draft, member: Member, weight: int) -> Json:
+    return exposure.backend(member.name, member.source or draft.service.source, weight)

@@ -1,0 +1,37 @@
+"""RayService, as the skeleton sees it."""
+
+from ray_operator.api.rayservice.spec import RayServiceSpec
+from ray_operator.api.rayservice.status import RayServiceStatus
+from ray_operator.kube import kinds
+from ray_operator.reconcile.core.context import Context
+from ray_operator.reconcile.core.registration import Registration
+from ray_operator.reconcile.rayservice.children import GATEWAYS, ROUTES, SERVICES
+from ray_operator.reconcile.rayservice.decide import decide
+from ray_operator.reconcile.rayservice.observe import observe
+from ray_operator.reconcile.rayservice.world import LoadedService
+from ray_operator.resources.rayservice import validation
+from ray_operator.resources.rayservice.service import Service
+
+
+def _validate(context: Context, loaded: LoadedService) -> list[str]:
+    return validation.problems(Service.read(loaded.metadata, loaded.written), context.settings.defaults)
+
+
+def _clusters(loaded: LoadedService) -> list[str]:
+    status = loaded.status
+    in_use = status.active_service_status, status.pending_service_status
+    return [each.ray_cluster_name for each in in_use] + [each.ray_cluster_name for each in status.retiring_clusters]
+
+
+RAY_SERVICE = Registration(
+    kind=kinds.RAY_SERVICE,
+    spec=RayServiceSpec,
+    status=RayServiceStatus,
+    validate=_validate,
+    observe=observe,
+    decide=decide,
+    children=(SERVICES, GATEWAYS, ROUTES),
+    owns=(kinds.RAY_CLUSTER,),
+    clusters_used=_clusters,
+    acts_on_status=True,
+)

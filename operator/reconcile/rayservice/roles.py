@@ -1,0 +1,91 @@
+"""Which cluster is active, and which is pending.
+
+The write of a Service's selector is the switch. The status follows it, so no crash can move the traffic back.
+"""
+
+from ray_operator.api.rayservice.status import ClusterStatus
+from ray_operator.reconcile.core.cause import Cause
+from ray_operator.reconcile.rayservice import retirement
+from ray_operator.reconcile.rayservice.draft import Draft
+from ray_operator.resources.rayservice.source import Source
+
+MAX_CLUSTERS = 2
+
+
+def recover(draft: Draft) -> None:
+    """Brings the stored roles in line with what exists."""
+    status, world = draft.status, draft.world
+    draft.set_active(status.active_service_status)
+    draft.set_pending(status.pending_service_status)
+    if draft.active and not draft.active.cluster:
+        draft.tell("ClusterLost", f"RayCluster {draft.active.name} was deleted, so another is started.", warning=True)
+        draft.set_active(ClusterStatus())
+    if draft.pending and not draft.pending.cluster and draft.pending.status.ray_cluster_status:
+        draft.set_pending(ClusterStatus())
+    selected = {each.cluster for name, each in world.services.items() if name != draft.service.preview_service_name}
+    if draft.pending and draft.pending.cluster and draft.pending.name in selected:
+        _note_switch(draft, draft.pending.status)
+    elif not draft.active and (serving := sorted(filter(world.living, selected))):  # the status was lost
+        _note_switch(draft, ClusterStatus(ray_cluster_name=serving[0]))
+    in_use = {member.name for member in (draft.active, draft.pending) if member}
+    status.retiring_clusters = [each for each in status.retiring_clusters if each.ray_cluster_name in world.clusters]
+    for name in sorted(world.clusters.keys() - in_use - {each.ray_cluster_name for each in status.retiring_clusters}):
+        retirement.begin(draft, name, at_once=False)
+
+
+def _note_switch(draft: Draft, new: ClusterStatus) -> None:
+    """The old cluster is left without a role, and so retires."""
+    old = draft.active
+    new.has_served, new.waiting_since, draft.status.start_time = True, None, None
+    if draft.pending and draft.pending.status is new:
+        draft.set_pending(ClusterStatus())
+    draft.set_active(new)
+    if draft.active and draft.active.source and not new.proven_revision:
+        new.proven_revision = draft.active.source.revision
+    if old:
+        draft.tell("Switched", f"RayCluster {new.ray_cluster_name} has taken over from {old.name}.")
+    else:
+        draft.tell("Serving", f"RayCluster {new.ray_cluster_name} is serving.")
+
+
+def arrange(draft: Draft, wanted: Source) -> None:
+    """Gives up a pending cluster that can't run `wanted`, and names one if the active cluster can't."""
+    needed = not (draft.active and draft.fits(draft.active.source, wanted))
+    if (pending := draft.pending) and not (needed and (not pending.cluster or draft.fits(pending.source, wanted))):
+        give_up_pending(draft)
+    if needed and not draft.pending:
+        _name_pending(draft, wanted)
+
+
+def give_up_pending(draft: Draft) -> None:
+    """Traffic that a Gateway sends it has to go back first."""
+    if draft.active and draft.pending and draft.pending.status.traffic_routed_percent and draft.service.spec.steps:
+        draft.rolling_back = True
+    else:
+        abandon(draft)
+
+
+def abandon(draft: Draft) -> None:
+    if (pending := draft.pending) and pending.cluster:
+        retirement.begin(draft, pending.name, at_once=not pending.status.has_served)
+        draft.tell("ClusterAbandoned", f"RayCluster {pending.name} is no longer wanted.")
+    draft.set_pending(ClusterStatus())
+
+
+def _name_pending(draft: Draft, wanted: Source) -> None:
+    status, world = draft.status, draft.world
+    for entry in status.retiring_clusters:
+        cluster = world.living(entry.ray_cluster_name)
+        if cluster and draft.now < entry.deadline and draft.fits(cluster.source, wanted):
+            status.retiring_clusters.remove(entry)
+            draft.set_pending(ClusterStatus(ray_cluster_name=cluster.name, has_served=True))
+            return draft.tell("ClusterReused", f"RayCluster {cluster.name} is still there, and is used again.")
+    if len(world.clusters) >= MAX_CLUSTERS:
+        leaving = ", ".join(each.ray_cluster_name for each in status.retiring_clusters)
+        message = f"Waiting for RayCluster {leaving} to go, as a service never has more than two."
+        draft.waiting = Cause("WaitingForOldCluster", message, problem=False)
+        return None
+    status.clusters_made += 1
+    while draft.service.cluster_name(status.clusters_made) in world.clusters:
+        status.clusters_made += 1
+    return draft.set_pending(ClusterStatus(ray_cluster_name=draft.service.cluster_name(status.clusters_made)))

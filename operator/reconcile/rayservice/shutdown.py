@@ -1,0 +1,63 @@
+"""The three ways for a service to lose all its clusters: deletion, suspension, and a start that takes too long."""
+
+from ray_operator.api import labels
+from ray_operator.api.meta import find_condition, is_true
+from ray_operator.api.rayservice.status import READY, SUSPENDED, SUSPENDING, ClusterStatus
+from ray_operator.kube import kinds
+from ray_operator.reconcile.core.plan import Deletion, Plan
+from ray_operator.reconcile.rayservice.draft import Draft
+from ray_operator.reconcile.rayservice.world import LoadedService, World
+
+TIMED_OUT = "InitializingTimeout"
+
+
+def of_deleted(loaded: LoadedService, world: World) -> Plan:
+    """Holds it until its clusters are gone. The garbage collector removes the rest."""
+    if "orphan" in loaded.metadata.finalizers:
+        return Plan(finalizers={labels.DELETE_CLUSTERS: False})
+    return Plan(deletions=_clusters(world), finalizers={} if world.clusters else {labels.DELETE_CLUSTERS: False})
+
+
+def suspension(draft: Draft) -> str | None:
+    """The reason of the condition that now holds, if any. Once begun, a suspension is finished."""
+    conditions, world = draft.stored.conditions, draft.world
+    begun, done = is_true(conditions, SUSPENDING), is_true(conditions, SUSPENDED)
+    if not begun and not draft.service.spec.suspended:
+        return None
+    _forget_clusters(draft)
+    draft.status.failed_upgrade = None
+    if not begun and not done:
+        return "SuspendRequested"
+    draft.plan.deletions += _clusters(world)
+    draft.plan.deletions += [Deletion.of(kind, child) for kind, child in world.exposure if not child.terminating]
+    return "SuspendInProgress" if world.clusters or world.exposure else "SuspendComplete"
+
+
+def has_timed_out(draft: Draft, *, retry: bool) -> bool:
+    ready = find_condition(draft.stored.conditions, READY)
+    if not ready or ready.reason != TIMED_OUT or retry:
+        return False
+    draft.plan.deletions += _clusters(draft.world)
+    return True
+
+
+def times_out(draft: Draft) -> bool:
+    since, timeout = draft.status.start_time, draft.service.initializing_timeout
+    if draft.active or not since or not timeout or not draft.is_due(since + timeout):
+        return False
+    pending = draft.pending
+    if pending and not pending.heard and pending.status.accepted_config:
+        return False  # the operator may have been away, and the cluster long ready
+    _forget_clusters(draft)
+    return True
+
+
+def _forget_clusters(draft: Draft) -> None:
+    draft.set_active(ClusterStatus())
+    draft.set_pending(ClusterStatus())
+    draft.status.retiring_clusters, draft.status.start_time = [], None
+
+
+def _clusters(world: World) -> list[Deletion]:
+    living = (each for each in world.clusters.values() if not each.terminating)
+    return [Deletion(kinds.RAY_CLUSTER, each.name, each.metadata.uid) for each in living]

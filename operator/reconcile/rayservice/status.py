@@ -1,0 +1,169 @@
+"""Sums a decision up as a state, a sentence and conditions."""
+
+from datetime import datetime
+
+import msgspec
+from msgspec.structs import replace
+
+from ray_operator.api import labels
+from ray_operator.api.meta import Condition, find_condition, is_true
+from ray_operator.api.rayservice import status as api
+from ray_operator.api.rayservice.status import RayServiceStatus
+from ray_operator.reconcile.core.cause import Cause
+from ray_operator.reconcile.core.conditions import condition, stamped
+from ray_operator.reconcile.rayservice import exposure, shutdown
+from ray_operator.reconcile.rayservice.draft import Draft
+
+VALIDATION_FAILED = "ValidationFailed"
+_HELD_BACK = f"An edit needs a new cluster, and upgradeStrategy.type is None: change it, or set {labels.RESTARTED_AT}."
+_RETRY = f"To try again, edit the spec or give {labels.RETRY} a new value."
+
+
+def of_running(draft: Draft, invalid: Cause | None) -> None:
+    status = draft.status
+    for member in filter(None, (draft.active, draft.pending)):
+        if member.cluster:
+            # Never empty, which would mean that the cluster is still to be made.
+            member.status.ray_cluster_status = msgspec.to_builtins(member.cluster.status) or {"state": "starting"}
+    status.num_serve_endpoints = _endpoints(draft)
+    status.serve_service_name = exposure.serve_service_name(draft)
+    preview = draft.service.preview_service_name
+    status.preview_service_name = preview if preview in draft.world.services else ""
+    status.state, status.reason = _state(draft, invalid)
+    status.conditions = [_ready(draft, invalid), _upgrading(draft), *_passing(draft, invalid)]
+    if find_condition(draft.stored.conditions, api.SUSPENDED):
+        status.conditions += [
+            condition(api.SUSPENDING, False, "SuspendComplete"),
+            condition(api.SUSPENDED, False, "RayServiceResumed"),
+        ]
+
+
+def of_suspended(draft: Draft, reason: str) -> None:
+    status, done = draft.status, reason == "SuspendComplete"
+    _show_no_endpoints(status)
+    status.state = "suspended" if done else "suspending"
+    status.reason = "The service is suspended." if done else "The clusters and Services are being deleted."
+    phase = reason if done else "SuspendInProgress"
+    stopped = (api.READY, api.UPGRADE_IN_PROGRESS, api.ROLLBACK_IN_PROGRESS)
+    status.conditions = [condition(kind, False, phase, status.reason) for kind in stopped]
+    status.conditions.append(condition(api.SUSPENDING, not done, reason, status.reason))
+    if done:
+        status.conditions.append(condition(api.SUSPENDED, True, reason, status.reason))
+        draft.tell("Suspended", status.reason)
+
+
+def of_timed_out(draft: Draft) -> None:
+    status, why = draft.status, f" {draft.waiting.message}" if draft.waiting else ""
+    _show_no_endpoints(status)
+    status.state = "failed"
+    status.reason = (
+        f"The service did not start within its {labels.INITIALIZING_TIMEOUT}, so its cluster was deleted.{why} "
+        f"To try again, give {labels.RETRY} a new value."
+    )
+    status.conditions = [
+        condition(api.READY, False, shutdown.TIMED_OUT, status.reason),
+        condition(api.UPGRADE_IN_PROGRESS, None, "NoActiveCluster"),
+    ]
+    draft.tell(shutdown.TIMED_OUT, status.reason, warning=True)
+
+
+def of_untouched(stored: RayServiceStatus, why: Condition, state: str) -> RayServiceStatus:
+    """For a service that is left as it is."""
+    others = [each for each in stored.conditions if each.type != why.type]
+    return replace(stored, state=state, reason=why.message, conditions=[*others, why])
+
+
+def conclude(new: RayServiceStatus, stored: RayServiceStatus, generation: int, now: datetime) -> RayServiceStatus:
+    new = replace(
+        new,
+        service_status="Running" if is_true(new.conditions, api.READY) else "",
+        conditions=[stamped(each, stored.conditions, generation, now) for each in new.conditions],
+        observed_generation=generation,
+    )
+    return new if new == stored else replace(new, last_update_time=now)
+
+
+def _show_no_endpoints(status: RayServiceStatus) -> None:
+    status.num_serve_endpoints, status.serve_service_name, status.preview_service_name = 0, "", ""
+
+
+def _endpoints(draft: Draft) -> int:
+    active, pending = draft.active, draft.pending
+    shared = pending.endpoints if pending and pending.status.traffic_routed_percent else 0
+    return (active.endpoints if active else 0) + shared
+
+
+def _state(draft: Draft, invalid: Cause | None) -> tuple[str, str]:
+    active, pending, failure = draft.active, draft.pending, draft.status.failed_upgrade
+    waiting = draft.world.recall.refusal or draft.waiting
+    why = waiting.message if waiting else ""
+    if invalid:
+        return "invalid", invalid.message
+    if not active:
+        return ("failed" if pending and pending.failure else "starting"), why
+    if pending or draft.waiting:
+        moving = (
+            f"RayCluster {pending.name} has {pending.status.traffic_routed_percent or 0}% of the traffic."
+            if pending
+            else ""
+        )
+        if draft.rolling_back or failure:
+            return "rolling-back", why or moving
+        return (
+            "awaiting-promotion" if waiting and waiting.reason == api.AWAITING_PROMOTION else "upgrading"
+        ), why or moving
+    if not active.endpoints:
+        obstacle = active.obstacle.message if active.obstacle else ""
+        return "unhealthy", f"No pod of RayCluster {active.name} has a healthy proxy. {obstacle}".strip()
+    if problem := next(
+        (each for each in (waiting, active.obstacle, draft.gateway_problem) if each and each.problem), None
+    ):
+        return "unhealthy", problem.message
+    if active.source and (active.edited or active.source.revision != active.status.proven_revision):
+        return ("rolling-back" if failure else "deploying"), active.obstacle.message if active.obstacle else ""
+    if not active.heard and draft.stored.state == "unhealthy":
+        return draft.stored.state, draft.stored.reason  # a restart of the operator heals nothing
+    if failure:
+        return "ready", f"The spec is not what runs. {failure.message} {_RETRY}"
+    note = draft.gateway_problem or (active.obstacle if active.heard else None)
+    return "ready", _HELD_BACK if draft.held_back else note.message if note else ""
+
+
+def _ready(draft: Draft, invalid: Cause | None) -> Condition:
+    status, gateway = draft.status, draft.gateway_problem
+    if gateway and draft.world.no_gateway_api and not status.serve_service_name:
+        return condition(api.READY, False, gateway.reason, gateway.message)
+    if status.num_serve_endpoints:
+        return condition(api.READY, True, "NonZeroServeEndpoints", "At least one pod takes requests.")
+    reason = VALIDATION_FAILED if invalid else "Initializing" if status.start_time else "ZeroServeEndpoints"
+    return condition(api.READY, False, reason, status.reason)
+
+
+def _upgrading(draft: Draft) -> Condition:
+    if draft.active and draft.pending:
+        return condition(api.UPGRADE_IN_PROGRESS, True, "BothActivePendingClustersExist", draft.status.reason)
+    if draft.active:
+        return condition(api.UPGRADE_IN_PROGRESS, False, "NoPendingCluster")
+    if draft.status.start_time:
+        return condition(api.UPGRADE_IN_PROGRESS, False, "Initializing")
+    return condition(api.UPGRADE_IN_PROGRESS, None, "NoActiveCluster")
+
+
+def _passing(draft: Draft, invalid: Cause | None) -> list[Condition]:
+    """Those that appear only while they apply."""
+    status, failure, gateway, found = draft.status, draft.status.failed_upgrade, draft.gateway_problem, []
+    if status.state == "rolling-back":
+        reason = failure.reason if failure else "DesiredClusterSpecChanged"
+        found.append(condition(api.ROLLBACK_IN_PROGRESS, True, reason, status.reason))
+    if invalid and draft.active:
+        found.append(condition(api.UPGRADE_FAILED, True, VALIDATION_FAILED, invalid.message))
+    elif failure:
+        found.append(condition(api.UPGRADE_FAILED, True, failure.reason, f"{failure.message} {_RETRY}"))
+    if status.state == "awaiting-promotion":
+        found.append(condition(api.AWAITING_PROMOTION, True, "PreviewReady", status.reason))
+    if draft.held_back:
+        found.append(condition(api.UPDATE_PENDING, True, "UpgradeStrategyNone", _HELD_BACK))
+    if draft.service.spec.steps and not invalid:
+        reason, message = (gateway.reason, gateway.message) if gateway else ("RouteAccepted", "")
+        found.append(condition(api.GATEWAY_READY, gateway is None, reason, message))
+    return found

@@ -1,0 +1,80 @@
+"""What leads clients to a service's clusters: Services, and for incremental upgrades a Gateway and a route.
+
+Ports come from the cluster that is led to, since the spec may be an upgrade ahead of it.
+"""
+
+from ray_operator.api import labels
+from ray_operator.api.model import Json
+from ray_operator.api.rayservice.spec import ClusterUpgradeOptions
+from ray_operator.resources.raycluster import names
+from ray_operator.resources.raycluster import service as cluster_services
+from ray_operator.resources.rayservice.cluster import serve_ports, view
+from ray_operator.resources.rayservice.service import Service
+from ray_operator.resources.rayservice.source import Source
+
+_GATEWAY_API = "gateway.networking.k8s.io/v1"
+
+
+def head_service(service: Service, cluster: str, source: Source) -> Json:
+    model = cluster_services.head_service(view(source, cluster))
+    marks = model["metadata"]
+    marks["labels"][labels.IDENTIFIER] = names.identifier(service.name, labels.HEAD)
+    del marks["annotations"][labels.CLUSTER_UID]
+    return service.child("v1", "Service", service.head_service_name, marks) | {"spec": model["spec"]}
+
+
+def serve_service(service: Service, cluster: str, source: Source) -> Json:
+    own = service.spec.serve_service or {}
+    marks, own_spec = own.get("metadata", {}), own.get("spec", {})
+    marks = marks | {"labels": marks.get("labels", {}) | {labels.SERVE: f"{service.name}-serve"}}
+    ours = {"selector": cluster_services.serve_selector(cluster), "ports": _ports(source, own_spec.get("ports", []))}
+    spec = {"type": source.spec.head_group_spec.service_type or "ClusterIP"} | own_spec | ours
+    return service.child("v1", "Service", service.serve_service_name, marks) | {"spec": spec}
+
+
+def _ports(source: Source, own: list[Json]) -> list[Json]:
+    declared = cluster_services.head_ports(view(source, "any"))
+    if own and not any(port["name"].partition("-")[0] == "serve" for port in declared):
+        return own
+    by_name = {port.get("name"): port for port in own}
+    return [
+        {"targetPort": port.get("targetPort", port["port"])} | port | by_name.get(port["name"], {})
+        for port in serve_ports(source)
+    ]
+
+
+def unused_ports(service: Service) -> list[Json]:
+    own = (service.spec.serve_service or {}).get("spec", {}).get("ports", [])
+    kept = {port.get("name") for port in _ports(service.source, own)}
+    return [port for port in own if port.get("name") not in kept]
+
+
+def preview_service(service: Service, cluster: str, source: Source) -> Json:
+    spec = {"selector": cluster_services.serve_selector(cluster), "ports": serve_ports(source)}
+    return service.child("v1", "Service", service.preview_service_name) | {"spec": spec}
+
+
+def gateway(service: Service, steps: ClusterUpgradeOptions) -> Json:
+    spec = {
+        "gatewayClassName": steps.gateway_class_name,
+        "listeners": [{"name": "http", "protocol": "HTTP", "port": 80}],
+    }
+    return service.child(_GATEWAY_API, "Gateway", service.gateway_name) | {"spec": spec}
+
+
+def backend(cluster: str, source: Source, weight: int) -> Json:
+    return {"name": names.serve_service(cluster), "port": serve_ports(source)[0]["port"], "weight": weight}
+
+
+def parent(service: Service, steps: ClusterUpgradeOptions) -> Json:
+    if (own := steps.gateway_ref) is None:
+        return {"name": service.gateway_name, "namespace": service.metadata.namespace}
+    section = {"sectionName": own.section_name} if own.section_name else {}
+    return {"name": own.name, "namespace": own.namespace or service.metadata.namespace} | section
+
+
+def route(service: Service, steps: ClusterUpgradeOptions, backends: list[Json]) -> Json:
+    rule = {"matches": [{"path": {"type": "PathPrefix", "value": "/"}}], "backendRefs": backends}
+    spec = {"parentRefs": [parent(service, steps)], "rules": [rule]}
+    hosts = {"hostnames": steps.hostnames} if steps.hostnames else {}
+    return service.child(_GATEWAY_API, "HTTPRoute", service.route_name) | {"spec": spec | hosts}
