@@ -6,7 +6,7 @@ from ray_operator.api import crds
 from ray_operator.api.model import Json
 
 # These repeat a whole RayCluster spec or status.
-_SEE_ABOVE = ("spec.rayClusterSpec", "status.rayClusterStatus")
+_SEE_ABOVE = ("spec.rayClusterSpec", "spec.rayClusterConfig", "status.rayClusterStatus")
 
 
 def _type(schema: Json) -> str:

@@ -64,7 +64,7 @@ class Dashboard:
             if response.status >= 300:
                 words = reply[-500:].decode(errors="replace").strip()
                 raise DashboardError(f"the dashboard answered {response.status}: {self.redact(words)}", response.status)
-            return msgspec.json.decode(reply)
+            return None if method == "PUT" and not reply else msgspec.json.decode(reply)
         except TimeoutError:
             raise DashboardError(f"the dashboard did not answer within {self._timeout:g} s") from None
         except msgspec.DecodeError:

@@ -95,6 +95,5 @@ async def deploy(dashboard: Dashboard, config: Json) -> Rejection | None:
             return Rejection("the head's image lacks ray[serve]")
         if error.status == 400:
             return Rejection(_PYDANTIC_EXTRAS.sub("", str(error).partition(": ")[2]))
-        if not isinstance(error.__context__, msgspec.DecodeError):  # success has an empty body
-            raise
+        raise
     return None

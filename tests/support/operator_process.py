@@ -91,7 +91,7 @@ class OperatorProcess:
         )
         self.kube.run("apply", "--filename=-", stdin=rbac)
         # Outside a pod, it reaches Ray through the API server.
-        self.kube.run("create", "role", "pod-proxy", "--resource=pods/proxy", "--verb=get,create,delete")
+        self.kube.run("create", "role", "pod-proxy", "--resource=pods/proxy", "--verb=get,create,update,delete")
         self.kube.run(
             "create", "rolebinding", "pod-proxy", "--role=pod-proxy", f"--serviceaccount={namespace}:ray-operator"
         )

@@ -11,6 +11,7 @@ from ray_operator.api.model import Json
 from ray_operator.api.rayservice.status import ApplicationStatus, DeploymentStatus
 from ray_operator.reconcile.core.cause import Cause, quote
 from ray_operator.reconcile.core.head import Head
+from ray_operator.reconcile.core.questions import PERSISTENT
 from ray_operator.reconcile.rayservice import replicas
 from ray_operator.reconcile.rayservice.draft import Draft, Member
 from ray_operator.resources.rayservice import serve_config
@@ -76,12 +77,18 @@ def _send(draft: Draft, member: Member, head: Head, config: Json) -> None:
 def _read(draft: Draft, member: Member, head: Head, config: Json) -> None:
     known = member.status.application_statuses.values()
     settled = member is draft.active and all(each.status != "DEPLOYING" for each in known) and not draft.rolling_back
-    pause = IDLE_POLL_SECONDS if settled else BUSY_POLL_SECONDS
-    about = member.status.accepted_config
-    question = head.question(f"read/{member.name}", about, serve.read, READ_TIMEOUT, refresh=pause, retry=RETRY_SECONDS)
+    question = head.question(
+        f"read/{member.name}",
+        (member.status.accepted_config, settled),
+        serve.read,
+        READ_TIMEOUT,
+        refresh=IDLE_POLL_SECONDS if settled else BUSY_POLL_SECONDS,
+        retry=RETRY_SECONDS,
+        only_news=True,
+    )
     if (answer := draft.plan.ask(question, draft.world.recall.answers)) is None:
         return
-    member.heard = True
+    member.heard = answer.error is None or answer.failures >= PERSISTENT
     if (reading := answer.value) is None:
         member.obstacle = _unreachable(member, answer.error)
         return

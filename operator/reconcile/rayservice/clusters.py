@@ -87,8 +87,8 @@ def _group_operations(cluster: OwnedCluster, source: Source, counts: dict[str, J
     positions = list(cluster.groups)
     for name, group in source.groups.items():
         if (live := cluster.groups.get(name)) is None:
-            value = builder.worker_group(group) | counts.get(name, {})
-            operations.append({"op": "add", "path": f"/spec/{GROUPS}/-", "value": value})
+            added = builder.worker_group(group) | counts.get(name, {})
+            operations.append({"op": "add", "path": f"/spec/{GROUPS}/-", "value": added})
             continue
         for key, value in ({key: group.get(key) for key in BOUNDS} | counts.get(name, {})).items():
             path = f"/spec/{GROUPS}/{positions.index(name)}/{key}"

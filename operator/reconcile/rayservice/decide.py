@@ -10,6 +10,7 @@ from ray_operator.api.rayservice.status import PAUSED, READY, SUSPENDED, UPGRADE
 from ray_operator.kube.events import Event
 from ray_operator.reconcile.core.cause import Cause, listed
 from ray_operator.reconcile.core.conditions import condition
+from ray_operator.reconcile.core.failures import RECONCILED
 from ray_operator.reconcile.core.plan import Plan
 from ray_operator.reconcile.rayservice import (
     applications,
@@ -24,7 +25,7 @@ from ray_operator.reconcile.rayservice import (
     upgrade,
 )
 from ray_operator.reconcile.rayservice.draft import Draft
-from ray_operator.reconcile.rayservice.world import LoadedService, World
+from ray_operator.reconcile.rayservice.world import LoadedService, Notes, World
 from ray_operator.resources.rayservice import validation
 from ray_operator.resources.rayservice.service import Service
 
@@ -32,7 +33,10 @@ from ray_operator.resources.rayservice.service import Service
 def decide(loaded: LoadedService, world: World, now: datetime) -> Plan:
     if loaded.terminating:
         return shutdown.of_deleted(loaded, world)
-    plan, stored = Plan(finalizers={labels.DELETE_CLUSTERS: True}), loaded.status
+    plan, stored = (
+        Plan(finalizers={labels.DELETE_CLUSTERS: True}, notes=world.recall.notes or Notes(now)),
+        loaded.status,
+    )
     invalid = Cause(status.VALIDATION_FAILED, listed(loaded.problems)) if loaded.problems else None
     if invalid and invalid.message != stored.reason:
         plan.events.append(Event("InvalidSpec", invalid.message, warning=True))
@@ -64,7 +68,7 @@ def _fill(draft: Draft, invalid: Cause | None) -> None:
     asked = draft.service.metadata.annotations.get(labels.RETRY, "")
     retry = asked not in ("", draft.stored.retried) and not invalid
     if shutdown.has_timed_out(draft, retry=retry):
-        draft.status.conditions = [each for each in draft.status.conditions if each.type != PAUSED]
+        draft.status.conditions = [each for each in draft.status.conditions if each.type not in (PAUSED, RECONCILED)]
         return None
     roles.recover(draft)
     if invalid:

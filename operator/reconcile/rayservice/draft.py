@@ -5,7 +5,7 @@ crash after any write loses nothing.
 """
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from ray_operator.api.rayservice.status import ClusterStatus, RayServiceStatus
 from ray_operator.kube.events import Event
@@ -16,6 +16,8 @@ from ray_operator.resources.rayservice import source
 from ray_operator.resources.rayservice.service import Service
 from ray_operator.resources.rayservice.source import Source
 from ray_operator.runtime.serve import Reading
+
+LAST_CHANCE = timedelta(minutes=5)
 
 
 @dataclass
@@ -77,6 +79,11 @@ class Draft:
     def is_due(self, moment: datetime) -> bool:
         self.plan.review_at.append(moment)
         return self.now >= moment
+
+    def has_run_out(self, since: datetime, allowance: timedelta) -> bool:
+        """A deadline that passed while no operator ran is not the cluster's fault, which gets a last chance."""
+        back = self.plan.notes.first_seen
+        return self.is_due(since + allowance if since + allowance > back else back + min(allowance, LAST_CHANCE))
 
     def tell(self, reason: str, message: str, *, warning: bool = False) -> None:
         self.plan.events.append(Event(reason, message, warning, occasion=self.status.revision))

@@ -43,11 +43,8 @@ def has_timed_out(draft: Draft, *, retry: bool) -> bool:
 
 def times_out(draft: Draft) -> bool:
     since, timeout = draft.status.start_time, draft.service.initializing_timeout
-    if draft.active or not since or not timeout or not draft.is_due(since + timeout):
+    if draft.active or not since or not timeout or not draft.has_run_out(since, timeout):
         return False
-    pending = draft.pending
-    if pending and not pending.heard and pending.status.accepted_config:
-        return False  # the operator may have been away, and the cluster long ready
     _forget_clusters(draft)
     return True
 

@@ -11,6 +11,7 @@ from ray_operator.api.rayservice import status as api
 from ray_operator.api.rayservice.status import RayServiceStatus
 from ray_operator.reconcile.core.cause import Cause
 from ray_operator.reconcile.core.conditions import condition, stamped
+from ray_operator.reconcile.core.failures import RECONCILED
 from ray_operator.reconcile.rayservice import exposure, shutdown
 from ray_operator.reconcile.rayservice.draft import Draft
 
@@ -69,7 +70,7 @@ def of_timed_out(draft: Draft) -> None:
 
 def of_untouched(stored: RayServiceStatus, why: Condition, state: str) -> RayServiceStatus:
     """For a service that is left as it is."""
-    others = [each for each in stored.conditions if each.type != why.type]
+    others = [each for each in stored.conditions if each.type not in (why.type, api.PAUSED, RECONCILED)]
     return replace(stored, state=state, reason=why.message, conditions=[*others, why])
 
 

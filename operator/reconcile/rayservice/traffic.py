@@ -3,6 +3,7 @@
 A cluster's weight never exceeds its capacity, and the two capacities never exceed 100 by more than the surge.
 """
 
+from dataclasses import replace
 from datetime import timedelta
 
 from ray_operator.api.meta import Condition, find_condition
@@ -10,7 +11,6 @@ from ray_operator.api.rayservice.spec import ClusterUpgradeOptions
 from ray_operator.api.rayservice.status import ClusterStatus
 from ray_operator.reconcile.core.cause import Cause, quote
 from ray_operator.reconcile.rayservice.draft import Draft, Member
-from ray_operator.reconcile.rayservice.world import Notes
 from ray_operator.resources.raycluster import names
 from ray_operator.resources.rayservice import exposure
 
@@ -35,9 +35,10 @@ def set_defaults(draft: Draft) -> None:
 def check_gateway(draft: Draft) -> None:
     if steps := draft.service.spec.steps:
         draft.gateway_problem = _gateway_problem(draft, steps) or _route_problem(draft, steps)
-        if draft.gateway_problem is None and (route := draft.world.route):
-            notes, generation = draft.world.recall.notes or Notes(), route.metadata.generation
-            draft.plan.notes = notes if notes.route_generation == generation else Notes(generation, draft.now)
+        route, notes = draft.world.route, draft.plan.notes
+        if draft.gateway_problem is None and route and notes.route != (route.metadata.uid, route.metadata.generation):
+            version = route.metadata.uid, route.metadata.generation
+            draft.plan.notes = replace(notes, route=version, route_accepted_at=draft.now)
 
 
 def _gateway_problem(draft: Draft, steps: ClusterUpgradeOptions) -> Cause | None:

@@ -56,11 +56,11 @@ def _failure(draft: Draft, pending: Member) -> Cause | None:
     if obstacle is None:
         status.waiting_since = None
         return None
-    if not pending.heard and pending.status.accepted_config:
-        return None  # the operator may have been away, and the cluster long ready
+    if not status.waiting_since and status.accepted_config and not pending.heard:
+        return None  # the first answer may well show that nothing is amiss
     status.waiting_since = status.waiting_since or draft.stamp
     seconds = draft.service.spec.upgrade_strategy.progress_deadline_seconds
-    if not draft.is_due(status.waiting_since + timedelta(seconds=seconds)):
+    if not draft.has_run_out(status.waiting_since, timedelta(seconds=seconds)):
         return None
     return Cause(
         "ProgressDeadlineExceeded", f"RayCluster {pending.name} was not ready in {seconds} s. {obstacle.message}"

@@ -63,7 +63,7 @@ class OwnedCluster:
         return pods // max(int(self.groups.get(group, {}).get("numOfHosts", 1)), 1)
 
     def port(self, flag: str, pod: Pod) -> int:
-        group = self.groups.get(pod.metadata.labels.get(labels.GROUP, ""), self.spec["headGroupSpec"])
+        group = self.groups.get(pod.metadata.labels.get(labels.GROUP, "")) or self.spec["headGroupSpec"]
         stated = str(group.get("rayStartParams", {}).get(flag, ""))
         return int(stated) if is_count(stated) else DEFAULT_PORTS[flag]
 
@@ -84,7 +84,8 @@ class OwnedCluster:
 
 @dataclass(frozen=True, slots=True)
 class Notes:
-    route_generation: int = 0
+    first_seen: datetime  # by this operator process
+    route: tuple[str, int] | None = None  # the uid and generation that the Gateway was last seen to accept
     route_accepted_at: datetime | None = None
 
 

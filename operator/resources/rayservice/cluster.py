@@ -77,7 +77,7 @@ def cluster(service: Service, name: str, source: Source, previous: Source | None
 
 
 def worker_group(written: Json) -> Json:
-    group = deepcopy(written) | {"scaleStrategy": {}}
+    group: Json = deepcopy(written) | {"scaleStrategy": {}}
     _prepare_template(group)
     return group
 

@@ -13,7 +13,7 @@ from ray_operator.api import labels
 from ray_operator.api.digest import digest
 from ray_operator.api.fields import UNBOUNDED
 from ray_operator.api.meta import Metadata
-from ray_operator.api.model import Json, Record, parse
+from ray_operator.api.model import Json, Record
 from ray_operator.api.raycluster.spec import RayClusterSpec
 from ray_operator.resources.raycluster import template_record
 from ray_operator.resources.rayservice import serve_config
@@ -46,7 +46,7 @@ class Source(Record):
 
     @property
     def spec(self) -> RayClusterSpec:
-        return parse(self.cluster, RayClusterSpec, "rayClusterConfig")
+        return msgspec.convert(self.cluster, RayClusterSpec)
 
     def packed(self) -> str:
         return template_record.pack(msgspec.to_builtins(self), 0)[1]
@@ -102,13 +102,18 @@ def held_back(running: Source, wanted: Source) -> Source:
     return msgspec.structs.replace(running, serve=serve, revision=wanted.revision)
 
 
-def _shape(source: Source, *, queued: bool) -> tuple[Json, dict[str, Json]]:
-    whole = _without(source.cluster, GROUPS, "upgradeStrategy") | {
-        "headGroupSpec": _group_shape(source.cluster["headGroupSpec"], queued=queued),
-        "serve": serve_config.fixed_options(source.serve),
-        "annotations": source.annotations,
-    }
-    return _pruned(whole), {name: _group_shape(group, queued=queued) for name, group in source.groups.items()}
+def _shape(source: Source, *, queued: bool) -> tuple[str, dict[str, str]]:
+    """Hashes of what needs a new cluster: one for the whole, and one for each worker group."""
+    fixed = {"serve": serve_config.fixed_options(source.serve), "annotations": source.annotations}
+    return _shape_of(msgspec.json.encode(source.cluster | fixed), queued=queued)
+
+
+@lru_cache(maxsize=256)
+def _shape_of(encoded: bytes, *, queued: bool) -> tuple[str, dict[str, str]]:
+    whole = _without(msgspec.json.decode(encoded), "upgradeStrategy")
+    groups = {group["groupName"]: digest(_group_shape(group, queued=queued)) for group in whole.pop(GROUPS, [])}
+    whole["headGroupSpec"] = _group_shape(whole["headGroupSpec"], queued=queued)
+    return digest(_pruned(whole)), groups
 
 
 def _group_shape(group: Json, *, queued: bool) -> Json:

@@ -36,7 +36,7 @@ metadata:
 spec:
   selector:
     ray.io/cluster: full
-    ray.io/node-type: head
+    ray.io/serve: 'true'
   ports:
   - name: serve
     port: 8000
