@@ -46,6 +46,7 @@ class Budget:
     written: int = 0
     expanded: int = 0
     characters: int = 0
+    first_alias: int | None = None  # its line
 
 
 class Unreadable(Exception):
@@ -62,12 +63,14 @@ class RepeatedKey(Unreadable):
         super().__init__("is not valid YAML" if line else "is not valid JSON", detail, line)
 
 
-def load(text: str, what: str) -> Any:
+def load(text: str, what: str, *, aliases: bool = True) -> Any:
     """The value of the field `what`, or None if it is empty. Of a repeated key the last counts, as for Ray.
 
     Raises SpecError, which never quotes the text, since that may hold passwords.
     """
-    found, _ = _read_field(text)
+    found, budget = _read_field(text)
+    if budget.first_alias and not aliases:
+        raise SpecError(f"{what} has an alias at line {budget.first_alias}: write the value out")
     if isinstance(found, Unreadable):
         raise SpecError(f"{what} {found}")
     return json.loads(found)
@@ -75,15 +78,16 @@ def load(text: str, what: str) -> Any:
 
 def cost(text: str) -> int:
     """The work that `load` takes, counted in values, for a caller that reads many fields to bound their sum."""
-    return _read_field(text)[1]
+    _, budget = _read_field(text)
+    return max(budget.written, budget.expanded) + (len(text) + budget.characters) // _CHARACTERS_PER_VALUE
 
 
-def _read_field(text: str) -> tuple[str | Unreadable, int]:
-    return _as_json(text) if len(text) <= FIELD.characters else (_too_large(FIELD), 0)
+def _read_field(text: str) -> tuple[str | Unreadable, Budget]:
+    return _as_json(text) if len(text) <= FIELD.characters else (_too_large(FIELD), Budget(FIELD))
 
 
 @lru_cache(maxsize=16)  # each reconcile reads the same text again
-def _as_json(text: str) -> tuple[str | Unreadable, int]:
+def _as_json(text: str) -> tuple[str | Unreadable, Budget]:
     budget = Budget(FIELD)
     result: str | Unreadable
     try:
@@ -93,7 +97,7 @@ def _as_json(text: str) -> tuple[str | Unreadable, int]:
         result = json.dumps(found[0] if found else None, ensure_ascii=False)
     except Unreadable as error:
         result = Unreadable(error.problem, error.detail, error.line)  # without the traceback, which holds the values
-    return result, max(budget.written, budget.expanded) + (len(text) + budget.characters) // _CHARACTERS_PER_VALUE
+    return result, budget
 
 
 def documents(text: str, budget: Budget, *, unique_keys: bool = False) -> list[Any]:
@@ -209,6 +213,7 @@ class _Builder:
         return value
 
     def _anchored(self, alias: Any) -> Any:
+        self._budget.first_alias = self._budget.first_alias or _line(alias)
         if alias.anchor not in self._anchors:
             raise _invalid(alias, "no anchor ends before this alias: put quotes around a value that starts with *")
         return self._anchors[alias.anchor]

@@ -33,7 +33,7 @@ def request(job: Job, job_id: str, attempt: int) -> Json:
 
 def runtime_env(text: str) -> Json:
     """No message quotes the text, which may hold passwords."""
-    found = bounded_yaml.load(text, "runtimeEnvYAML") or {}
+    found = bounded_yaml.load(text, "runtimeEnvYAML", aliases=False) or {}
     known = parse(found, _RuntimeEnv, "runtimeEnvYAML")
     for key, places in ("working_dir", [known.working_dir]), ("py_modules", known.py_modules):
         if any(place and "://" not in place for place in places):

@@ -41,6 +41,7 @@ def job(labels=None, **fields):
         ({"runtimeEnvYAML": "password: [hunter2"}, "not valid YAML at line 1"),
         ({"runtimeEnvYAML": "- a"}, "runtimeEnvYAML: Expected 'object'"),
         ({"runtimeEnvYAML": "env_vars: {A: 1}"}, "quote the value"),
+        ({"runtimeEnvYAML": "a: &a [1]\nb: *a"}, "has an alias at line 2"),
         ({"runtimeEnvYAML": "b: !!bool hunter2"}, "at line 1: the value is no bool"),
         ({"runtimeEnvYAML": "working_dir: ./src"}, "working_dir is a local path"),
         ({"entrypointResources": "disk=1"}, "JSON object of numbers"),
