@@ -41,6 +41,7 @@ nav:
       - tasks/from-kuberay.md
       - tasks/platforms.md
       - tasks/production.md
+      - tasks/hardening.md
       - tasks/upgrading.md
       - tasks/gitops.md
       - tasks/observability.md

@@ -18,6 +18,15 @@ rbac:
   # Add Ray's resources to the built-in view, edit and admin roles.
   aggregateRoles: true
 
+# A ValidatingAdmissionPolicy that lets an autoscaled head only scale its RayCluster: auto, true or false.
+# auto leaves it out where Kubernetes doesn't serve it, and with watchNamespaces, as it takes a cluster-wide right.
+autoscalerPolicy: auto
+
+# The external Redis hosts that the operator may dial: names, *.domain, addresses and CIDR ranges. Empty means none.
+allowedRedisHosts: ["*"]
+# A ConfigMap in the release's namespace. Its ca.crt holds the private authorities to trust for rediss:// addresses.
+redisCaConfigMap: ""
+
 # One replica leads, and the others stand by.
 replicas: 1
 

@@ -12,6 +12,7 @@ from typing import get_args
 from ray_operator.api.raycluster.options import AuthMode, UpgradeType
 from ray_operator.api.raycluster.status import Defaults
 from ray_operator.resources.raycluster.cluster import BUILT_IN_DEFAULTS, Site
+from ray_operator.runtime.allowed_hosts import AllowedHosts
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,15 @@ class Settings:
     log_level: str
 
 
+def _redis_hosts(text: str) -> tuple[str, ...]:
+    entries = tuple(filter(None, map(str.strip, text.split(","))))
+    try:
+        AllowedHosts.parse(entries)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    return entries
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="ray-operator",
@@ -41,6 +51,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--namespace", action="append", default=[], help="serve this namespace, and not all; can be repeated")
     add("--redis-image", default=Site.redis_image, help="the image of each head's Redis")
     add("--cluster-domain", default=Site.cluster_domain, help="the Kubernetes cluster's DNS domain")
+    add(
+        "--allowed-redis-hosts",
+        type=_redis_hosts,
+        default="*",
+        help="the external Redis hosts to dial, between commas: names, *.domain, addresses, CIDR ranges, or * for any",
+    )
     add("--default-auth-mode", choices=get_args(AuthMode), default="token", help="for new clusters")
     add("--default-storage", choices=("enabled", "disabled"), default="enabled", help="a volume for new heads")
     add("--default-storage-size", default=BUILT_IN_DEFAULTS.storage_size, help="its size")
@@ -64,7 +80,13 @@ def read(arguments: Sequence[str] | None = None) -> Settings:
         parser.error("--lease-seconds must be at least 3")
     return Settings(
         namespaces=tuple(dict.fromkeys(flags.namespace)),
-        site=Site(flags.redis_image, flags.cluster_domain, os.environ.get("POD_NAMESPACE", "")),
+        site=Site(
+            redis_image=flags.redis_image,
+            cluster_domain=flags.cluster_domain,
+            operator_namespace=os.environ.get("POD_NAMESPACE", ""),
+            operator_account=os.environ.get("POD_SERVICE_ACCOUNT", ""),
+            redis_hosts=flags.allowed_redis_hosts,
+        ),
         defaults=Defaults(
             auth_mode=flags.default_auth_mode,
             storage_enabled=flags.default_storage == "enabled",

@@ -4,12 +4,15 @@ import asyncio
 import ipaddress
 import re
 import socket
-from collections.abc import AsyncIterator
+import ssl
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 from yarl import URL
+
+from ray_operator.runtime.allowed_hosts import ANY_HOST, AllowedHosts
 
 TIMEOUT_SECONDS = 3
 
@@ -25,8 +28,8 @@ class RedisProblem(Exception):
 class NotChecked(RedisProblem):
     """Only the head can reach it, or read how to."""
 
-    def __init__(self, message: str) -> None:
-        super().__init__("NotChecked", message)
+    def __init__(self, message: str, reason: str = "NotChecked") -> None:
+        super().__init__(reason, message)
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,7 @@ class Login:
     address: Address
     username: str | None = None
     password: str | None = field(default=None, repr=False)
+    allowed: AllowedHosts = ANY_HOST
 
 
 def _is_local(host: str) -> bool:
@@ -72,8 +76,16 @@ def _is_local(host: str) -> bool:
     return ip.is_loopback or ip.is_unspecified or ip.is_link_local
 
 
-async def _resolve(address: Address) -> str:
+def _not_allowed(address: Address) -> NotChecked:
+    message = f"{address.host} is not among the chart's allowedRedisHosts, so the operator does not dial it"
+    return NotChecked(message, "HostNotAllowed")
+
+
+async def _resolve(address: Address, allowed: AllowedHosts = ANY_HOST) -> str:
     """The connection uses the very address that was checked, so a name can't lead to the operator's own loopback."""
+    by_name = allowed.has_name(address.host)
+    if not by_name and not allowed.networks:
+        raise _not_allowed(address)
     try:
         found = await asyncio.get_running_loop().getaddrinfo(address.host, address.port, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
@@ -81,11 +93,31 @@ async def _resolve(address: Address) -> str:
     ips = [str(entry[4][0]) for entry in found]
     if any(map(_is_local, ips)):
         raise NotChecked(f"{address.host} leads to a local address, so the operator does not dial it")
+    if not by_name and not all(map(allowed.has_address, ips)):
+        raise _not_allowed(address)
     return ips[0]
 
 
+def _expecting(name: str) -> type[Any]:
+    """A kind of TLS connection that is dialled by number, and takes only a certificate for this name."""
+    from redis.asyncio import SSLConnection
+
+    class NamedConnection(SSLConnection):
+        def _connection_arguments(self) -> Mapping[str, Any]:
+            return {**super()._connection_arguments(), "server_hostname": name.rstrip(".")}
+
+    return NamedConnection
+
+
+def _failure(address: Address, error: Exception) -> RedisProblem:
+    if isinstance(cause := error.__cause__ or error.__context__, ssl.SSLCertVerificationError):
+        message = f"the certificate of Redis at {address} was refused, so no login was sent ({cause.verify_message})"
+        return RedisProblem("CertificateRefused", message)
+    return RedisProblem("Unreachable", f"Redis at {address} can't be used ({type(error).__name__}): check the address")
+
+
 @asynccontextmanager
-async def _connected(login: Login) -> AsyncIterator[Any]:
+async def connected(login: Login) -> AsyncIterator[Any]:
     # Imported here, as it takes 20 MB that most fleets never need.
     from redis import asyncio as redis
     from redis.asyncio.retry import Retry
@@ -93,10 +125,10 @@ async def _connected(login: Login) -> AsyncIterator[Any]:
 
     address = login.address
     connection = redis.Redis(
-        host=await _resolve(address),
+        host=await _resolve(address, login.allowed),
         port=address.port,
         ssl=address.tls,
-        ssl_check_hostname=False,  # we dial by number; the certificate's chain is still verified
+        ssl_check_hostname=True,
         username=login.username,
         password=login.password,
         protocol=2,
@@ -104,6 +136,8 @@ async def _connected(login: Login) -> AsyncIterator[Any]:
         socket_connect_timeout=TIMEOUT_SECONDS,
         retry=Retry(NoBackoff(), 0),
     )
+    if address.tls:
+        connection.connection_pool.connection_class = _expecting(address.host)
     try:
         yield connection
     except redis.AuthenticationError:
@@ -111,23 +145,27 @@ async def _connected(login: Login) -> AsyncIterator[Any]:
             "AuthenticationFailed", f"Redis at {address} refused the login: check redisUsername and redisPassword"
         ) from None
     except (redis.RedisError, OSError) as error:
-        raise RedisProblem(
-            "Unreachable", f"Redis at {address} can't be used ({type(error).__name__}): check the address"
-        ) from None
+        raise _failure(address, error) from None
     finally:
         await connection.aclose()
 
 
 async def check(login: Login) -> None:
-    async with _connected(login) as connection, asyncio.timeout(2 * TIMEOUT_SECONDS):
+    async with connected(login) as connection, asyncio.timeout(2 * TIMEOUT_SECONDS):
         await connection.ping()
+
+
+def overlap(one: str, other: str) -> bool:
+    """Whether `remove_keys` for either storage namespace could take keys of the other."""
+    shorter, longer = sorted((one, other), key=len)
+    return one == other or longer.startswith((f"{shorter}@", f"{shorter}~ray"))
 
 
 async def remove_keys(login: Login, storage_namespace: str) -> int:
     """Removes the state of every Ray version that the cluster has run, and returns how many keys that was."""
     prefix = "RAY" + re.sub(r"([\\*?\[\]])", r"\\\1", storage_namespace)
     removed = 0
-    async with _connected(login) as connection:
+    async with connected(login) as connection:
         for pattern in f"{prefix}@*", f"{prefix}~ray*@*":
             async for key in connection.scan_iter(match=pattern, count=1000):
                 removed += await connection.unlink(key)

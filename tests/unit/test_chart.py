@@ -117,6 +117,8 @@ def test_placement_values_reach_the_pod():
         ({"watchNamespaces": [""]}, "watchNamespaces"),
         ({"defaults": {"authMode": "off"}}, "authMode"),
         ({"defaults": {"storage": {"size": "1GB"}}}, "size"),
+        ({"autoscalerPolicy": "on"}, "autoscalerPolicy"),
+        ({"allowedRedisHosts": ["redis:6379"]}, "allowedRedisHosts"),
     ],
 )
 def test_a_wrong_value_is_refused_by_name(values, named):
@@ -128,3 +130,44 @@ def test_needs_kubernetes_1_29():
     assert render("--kube-version=1.29.3-eks-1")
     with pytest.raises(CommandError, match="requires kubeVersion"):
         render("--kube-version=1.28.9")
+
+
+BETA = "--api-versions=admissionregistration.k8s.io/v1beta1/ValidatingAdmissionPolicy"
+
+
+@pytest.mark.parametrize(
+    ("flags", "values", "version"),
+    [
+        (["--kube-version=1.30.0-gke.1"], {}, "v1"),
+        (["--kube-version=1.29.0"], {}, None),
+        (["--kube-version=1.29.0", BETA], {}, "v1beta1"),
+        ([], {"autoscalerPolicy": False}, None),
+        ([], {"watchNamespaces": ["a"]}, None),
+    ],
+)
+def test_the_autoscalers_policy_comes_where_it_can(flags, values, version):
+    objects = render(*flags, crds={"install": False}, **values)
+    found = [each["apiVersion"] for each in objects if each["kind"].startswith("ValidatingAdmissionPolicy")]
+    assert found == [f"admissionregistration.k8s.io/{version}"] * (2 if version else 0)
+
+
+def test_a_policy_that_is_asked_for_covers_the_watched_namespaces_or_fails():
+    (binding,) = of_kind(render(autoscalerPolicy=True, watchNamespaces=["a", "1"]), "ValidatingAdmissionPolicyBinding")
+    assert binding["metadata"]["name"] == "ray-operator-autoscaler.ops"
+    assert binding["spec"]["matchResources"]["namespaceSelector"]["matchExpressions"][0]["values"] == ["a", "1"]
+    with pytest.raises(CommandError, match="serves no ValidatingAdmissionPolicy"):
+        render("--kube-version=1.29.0", autoscalerPolicy=True)
+
+
+def test_values_reused_from_a_release_that_lacked_them_mean_the_defaults(default):
+    assert render(autoscalerPolicy=None, allowedRedisHosts=None, redisCaConfigMap=None) == default
+
+
+@pytest.mark.parametrize("hosts", [[], ["*.cache.example", "10.0.0.0/8", "fd00::/8"]])
+def test_allowed_redis_hosts_become_a_flag(hosts):
+    assert f"--allowed-redis-hosts={','.join(hosts)}" in container(render(allowedRedisHosts=hosts))["args"]
+
+
+def test_the_operator_learns_its_own_account(default):
+    account = {"name": "POD_SERVICE_ACCOUNT", "valueFrom": {"fieldRef": {"fieldPath": "spec.serviceAccountName"}}}
+    assert account in container(default)["env"]

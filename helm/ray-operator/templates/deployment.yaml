@@ -39,6 +39,9 @@ spec:
             - --default-upgrade-strategy={{ .upgradeStrategy }}
             {{- end }}
             - --cluster-domain={{ .Values.clusterDomain }}
+            {{- if and (kindIs "slice" .Values.allowedRedisHosts) (not (has "*" .Values.allowedRedisHosts)) }}
+            - {{ printf "--allowed-redis-hosts=%s" (join "," .Values.allowedRedisHosts) | quote }}
+            {{- end }}
             - --http-port=8080
             - --leader-elect
             - --lease-name={{ $name }}
@@ -49,6 +52,11 @@ spec:
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
             - name: POD_NAMESPACE
               valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+            - name: POD_SERVICE_ACCOUNT
+              valueFrom: {fieldRef: {fieldPath: spec.serviceAccountName}}
+            {{- if .Values.redisCaConfigMap }}
+            - {name: SSL_CERT_FILE, value: /etc/redis-ca/ca.crt}
+            {{- end }}
           ports:
             - {name: http, containerPort: 8080}
           # The kubelet tries readiness as soon as this passes, rather than a whole period later.
@@ -74,9 +82,16 @@ spec:
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
+            {{- if .Values.redisCaConfigMap }}
+            - {name: redis-ca, mountPath: /etc/redis-ca, readOnly: true}
+            {{- end }}
       volumes:
         - name: tmp
           emptyDir: {sizeLimit: 16Mi}
+        {{- with .Values.redisCaConfigMap }}
+        - name: redis-ca
+          configMap: {name: {{ quote . }}, items: [{key: ca.crt, path: ca.crt}]}
+        {{- end }}
       {{- with .Values.image.pullSecrets }}
       imagePullSecrets:
         {{- range . }}

@@ -18,6 +18,7 @@ from ray_operator.reconcile.raycluster import (
     events,
     head_identity,
     last_good,
+    newer_format,
     readiness,
     redis_access,
     rollout,
@@ -50,6 +51,8 @@ def decide(loaded: LoadedCluster, world: World, now: datetime) -> Plan:
     if pods := world.observed.kuberay_pods:
         message = f"Pod {pods[0].name} is KubeRay's, so the cluster is left alone: delete its pods to move it."
         report = status.of_refused(previous, world.observed, Cause("KubeRayPodsPresent", message))
+    elif newer := newer_format.cause(world.observed):
+        report = status.of_refused(previous, world.observed, newer)
     elif cluster is None or loaded.problems:
         report = _go_on(plan, plan, loaded, world, Cause("InvalidSpec", listed(loaded.problems)), now)
     else:

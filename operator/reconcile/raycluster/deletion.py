@@ -5,15 +5,14 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from ray_operator.api import labels
-from ray_operator.api.raycluster.spec import RayClusterSpec
-from ray_operator.api.raycluster.status import RayClusterStatus
 from ray_operator.kube import kinds
+from ray_operator.kube.children import Child
 from ray_operator.kube.events import Event
+from ray_operator.kube.kinds import Kind
 from ray_operator.reconcile.core.context import Context
-from ray_operator.reconcile.core.load import load
 from ray_operator.reconcile.core.plan import Deletion, Plan
 from ray_operator.reconcile.core.questions import Question
-from ray_operator.reconcile.raycluster import redis_access
+from ray_operator.reconcile.raycluster import newer_format, redis_access, redis_sharing
 from ray_operator.reconcile.raycluster.world import LoadedCluster, World
 from ray_operator.resources.raycluster import external_redis, validation
 from ray_operator.resources.raycluster.cluster import Cluster
@@ -26,58 +25,81 @@ HEAD_PATIENCE = timedelta(seconds=15)
 REDIS_PATIENCE = timedelta(seconds=20)
 ATTEMPT_SECONDS = 8
 _REDIS_FINALIZERS = {labels.REDIS_CLEANUP, labels.KUBERAY_REDIS_CLEANUP}
+_STOPPED_FIRST = kinds.SERVICE, kinds.STATEFUL_SET, kinds.DEPLOYMENT
+_KEPT_FOR_ORPHANS = Event("RedisKeysKept", "The keys stay, as the cluster was deleted without its children.")
 
 
 def decide(loaded: LoadedCluster, world: World, now: datetime) -> Plan:
     plan, cluster = Plan(), world.cluster(loaded)
     ours = {*_REDIS_FINALIZERS, labels.IDLE_CLEANUP}.intersection(loaded.metadata.finalizers)
-    if ours & _REDIS_FINALIZERS and cluster and (redis := _external_redis(cluster)):
-        if (outcome := _clean_redis(plan, cluster, redis, world, now)) is None:
-            return plan
-        plan.events.append(outcome)
+    if ours & _REDIS_FINALIZERS:
+        if cluster is None or not validation.is_readable(cluster):
+            plan.events.append(_keys_left("its spec can't be read"))
+        elif redis := external_redis.of(cluster):
+            if (outcome := _clean_redis(plan, cluster, redis, world, now)) is None:
+                return plan
+            plan.events.append(outcome)
     if labels.IDLE_CLEANUP in ours:
         plan.events.append(Event("IdleDeleted", "Ray's autoscaler deleted the cluster, because it was idle."))
     plan.finalizers = dict.fromkeys(ours, False)
     return plan
 
 
-def _external_redis(cluster: Cluster | None) -> ExternalRedis | None:
-    return external_redis.of(cluster) if cluster and validation.is_readable(cluster) else None
-
-
 def _clean_redis(plan: Plan, cluster: Cluster, redis: ExternalRedis, world: World, now: datetime) -> Event | None:
     """None until it is settled."""
-    deleted_at = cluster.metadata.deletion_timestamp or now
+    observed, answers, deleted_at = world.observed, world.recall.answers, cluster.metadata.deletion_timestamp or now
+
+    def given_up(error: Exception) -> Event | None:
+        if now < deleted_at + REDIS_PATIENCE and not isinstance(error, NotChecked):
+            return None
+        return _keys_left(str(error) if isinstance(error, RedisProblem) else type(error).__name__, redis)
+
+    if redis_sharing.ORPHAN in cluster.metadata.finalizers:
+        return _KEPT_FOR_ORPHANS
+    if newer_format.cause(observed):
+        return _keys_left("a newer operator wrote its children", redis)
+    children = [(kind, child) for kind in _STOPPED_FIRST for child in observed.of_kind(kind)]
+    orphaned = plan.ask(Question("orphaned", None, partial(_were_orphaned, children=children), retry=2), answers)
+    if orphaned is None or orphaned.error:
+        return given_up(orphaned.error) if orphaned and orphaned.error else None
+    if orphaned.value:
+        return _KEPT_FOR_ORPHANS
     # The finalizer holds the garbage collector back, and a running GCS would write its keys again.
-    for kind in kinds.SERVICE, kinds.STATEFUL_SET, kinds.DEPLOYMENT:
-        plan.deletions += [Deletion.of(kind, child) for child in world.observed.of_kind(kind) if not child.terminating]
-    if world.observed.head and now < deleted_at + HEAD_PATIENCE:
+    plan.deletions += [Deletion.of(kind, child) for kind, child in children if not child.terminating]
+    # With its StatefulSet still there, two clusters that go together would each keep the keys for the other.
+    if (observed.head or observed.of_kind(kinds.STATEFUL_SET)) and now < deleted_at + HEAD_PATIENCE:
         plan.review_at.append(deleted_at + HEAD_PATIENCE)
         return None
-    remove = partial(_remove_keys, cluster=cluster, redis=redis)
-    answer = plan.ask(Question("cleanup", None, remove, retry=2), world.recall.answers)
-    if answer is None or answer.error is None:
-        return answer.value if answer else None
-    if now < deleted_at + REDIS_PATIENCE and not isinstance(answer.error, NotChecked):
+    answer = plan.ask(Question("cleanup", None, partial(_remove_keys, cluster=cluster, redis=redis), retry=2), answers)
+    if answer is None:
         return None
-    why = answer.error if isinstance(answer.error, RedisProblem) else type(answer.error).__name__
-    prefix = redis.storage_namespace.get("value", "<storage namespace>")
-    message = f"The cluster's keys were left in the external Redis ({why}): remove those that start with RAY{prefix}."
+    return given_up(answer.error) if answer.error else answer.value
+
+
+def _keys_left(why: str, redis: ExternalRedis | None = None) -> Event:
+    prefix = (redis.storage_namespace if redis else {}).get("value", "<storage namespace>")
+    message = (
+        f"The cluster's keys were left in the external Redis ({why}): "
+        f"unless another cluster uses them, remove those that start with RAY{prefix}."
+    )
     return Event("RedisCleanupFailed", message, warning=True)
+
+
+async def _were_orphaned(context: Context, children: list[tuple[Kind, Child]]) -> bool:
+    """Kubernetes lifts its finalizer once the children have lost their owner, which our caches may not show yet."""
+    async with asyncio.timeout(ATTEMPT_SECONDS):
+        for kind, child in dict(children).items():  # one of each kind tells for all
+            live = await context.client.get(kind, child.metadata.namespace, child.name)
+            if live and not live["metadata"].get("ownerReferences"):
+                return True
+    return False
 
 
 async def _remove_keys(context: Context, cluster: Cluster, redis: ExternalRedis) -> Event:
     async with asyncio.timeout(ATTEMPT_SECONDS):
-        if _is_shared(context, redis):
-            return Event("RedisKeysKept", "The keys stay, as another cluster uses the same storage namespace.")
+        storage_namespace = await redis_access.storage_namespace(context.client, cluster, redis)
+        if why := await redis_sharing.reason_to_keep(context, cluster.metadata, storage_namespace):
+            return Event("RedisKeysKept", f"The keys stay, as {why}.")
         login = await redis_access.login(context.client, cluster, redis)
-        storage_namespace = await redis_access.setting_value(context.client, cluster, redis.storage_namespace)
         removed = await redis_store.remove_keys(login, storage_namespace)
     return Event("RedisCleaned", f"Removed the cluster's {removed} keys from the external Redis.")
-
-
-def _is_shared(context: Context, redis: ExternalRedis) -> bool:
-    """One Redis can go by many names, so the storage namespace alone decides: a leak is better than a loss."""
-    living = (load(each, RayClusterSpec, RayClusterStatus) for each in context.clusters if not each.terminating)
-    others = (_external_redis(World().cluster(each)) for each in living)
-    return any(other and other.storage_namespace == redis.storage_namespace for other in others)

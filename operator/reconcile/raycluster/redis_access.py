@@ -4,6 +4,7 @@ from ray_operator.api.model import Json
 from ray_operator.kube.client import Client
 from ray_operator.resources.raycluster.cluster import Cluster
 from ray_operator.resources.raycluster.external_redis import ExternalRedis
+from ray_operator.runtime.allowed_hosts import AllowedHosts
 from ray_operator.runtime.redis_store import Address, Login, NotChecked, RedisProblem
 
 
@@ -27,7 +28,15 @@ async def login(client: Client, cluster: Cluster, redis: ExternalRedis) -> Login
         raise NotChecked("its address holds a variable, which only the head's pod can expand")
     address = Address.parse(written, cluster.namespace, cluster.site.cluster_domain)
     values = {flag: await setting_value(client, cluster, setting) for flag, setting in redis.credentials.items()}
-    return Login(address, values.get("redis-username"), values.get("redis-password"))
+    allowed = AllowedHosts.parse(cluster.site.redis_hosts)
+    return Login(address, values.get("redis-username"), values.get("redis-password"), allowed)
+
+
+async def storage_namespace(client: Client, cluster: Cluster, redis: ExternalRedis) -> str:
+    written = await setting_value(client, cluster, redis.storage_namespace)
+    if "$(" in redis.storage_namespace.get("value", ""):
+        raise NotChecked("its storage namespace holds a variable, which only the head's pod can expand")
+    return written
 
 
 def needs_cleanup(cluster: Cluster, redis: ExternalRedis | None) -> bool:

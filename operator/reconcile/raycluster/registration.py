@@ -10,12 +10,13 @@ from ray_operator.reconcile.raycluster import events, ownership, scale_subresour
 from ray_operator.reconcile.raycluster.decide import decide
 from ray_operator.reconcile.raycluster.observe import CHILDREN, observe
 from ray_operator.reconcile.raycluster.world import LoadedCluster
+from ray_operator.resources import operator_account
 from ray_operator.resources.raycluster import validation
 
 
 def _validate(context: Context, loaded: LoadedCluster) -> list[str]:
     cluster = observe(context, loaded, Recall()).cluster(loaded)
-    return validation.problems(cluster) if cluster else []
+    return [*operator_account.in_cluster(cluster), *validation.problems(cluster)] if cluster else []
 
 
 RAY_CLUSTER = Registration(

@@ -7,9 +7,10 @@ from ray_operator.api.rayjob.status import RayJobStatus
 from ray_operator.kube import kinds
 from ray_operator.kube.events import Event
 from ray_operator.reconcile.core.plan import Deletion, Plan
-from ray_operator.reconcile.rayjob import children, cleanup, lifecycle, questions, status
+from ray_operator.reconcile.rayjob import children, cleanup, kuberay, lifecycle, questions, status
 from ray_operator.reconcile.rayjob.lifecycle import Facts
 from ray_operator.reconcile.rayjob.world import NOT_YET_DUE, LoadedJob, World
+from ray_operator.resources import operator_account
 
 STOP_PATIENCE = timedelta(seconds=60)
 
@@ -18,6 +19,8 @@ def decide(loaded: LoadedJob, world: World, now: datetime) -> Plan:
     plan, job, stored = Plan(), world.job, loaded.status
     if loaded.terminating and labels.STOP_JOB not in loaded.metadata.finalizers:
         return plan  # a job's own cluster goes with the garbage collector
+    if not loaded.terminating and kuberay.is_left_alone(job, stored):
+        return kuberay.leave_alone(job, stored, now.replace(microsecond=0))
     heard = questions.hear(plan, stored, world, now)
     facts = Facts(job, loaded.problems, world.observed, heard, world.recall.refusal, now)
     if loaded.terminating:
@@ -25,6 +28,7 @@ def decide(loaded: LoadedJob, world: World, now: datetime) -> Plan:
         return plan
     plan.finalizers[labels.STOP_JOB] = stored.attempt.live and bool(job.spec.selected_cluster)
     _settle_children(plan, stored, facts)
+    plan.creations = [operator_account.not_inherited(each, world.site) for each in plan.creations]
     new = lifecycle.advance(stored, facts)
     plan.review_at += [moment for moment, _ in lifecycle.deadlines(job, new)]
     plan.status = new = status.conclude(new, stored, world.observed, loaded.metadata.generation, facts.stamp)
@@ -72,9 +76,15 @@ def _stop(plan: Plan, stored: RayJobStatus, facts: Facts) -> None:
         if facts.now < give_up_at:
             plan.review_at.append(give_up_at)
             return
-        message = (
-            f"RayCluster {stored.ray_cluster_name} did not confirm that job {stored.job_id} stopped: "
-            "if it still runs, use `ray job stop`."
-        )
-        plan.events.append(Event("StopFailed", message, warning=True))
+        plan.events.append(_not_stopped(stored))
+    elif kuberay.started(stored) and facts.job.spec.selected_cluster:
+        plan.events.append(_not_stopped(stored))
     plan.finalizers[labels.STOP_JOB] = False
+
+
+def _not_stopped(stored: RayJobStatus) -> Event:
+    message = (
+        f"RayCluster {stored.ray_cluster_name} did not confirm that job {stored.job_id} stopped: "
+        "if it still runs, use `ray job stop`."
+    )
+    return Event("StopFailed", message, warning=True)

@@ -17,7 +17,8 @@ SUBMITTERS = Watched(kinds.JOB, BatchJob, labels.ORIGIN_NAME)
 
 def observe(context: Context, loaded: LoadedJob, recall: Recall) -> World:
     job = job_of(loaded)
-    return World(job, objects(context, job.metadata, loaded.status, own_cluster=not job.spec.selected_cluster), recall)
+    seen = objects(context, job.metadata, loaded.status, own_cluster=not job.spec.selected_cluster)
+    return World(job, seen, recall, context.settings.site)
 
 
 def objects(context: Context, job: Metadata, status: RayJobStatus, *, own_cluster: bool) -> Observed:

@@ -8,11 +8,15 @@ from ray_operator.reconcile.core.registration import Registration
 from ray_operator.reconcile.rayjob.decide import decide
 from ray_operator.reconcile.rayjob.observe import SUBMITTERS, observe
 from ray_operator.reconcile.rayjob.world import LoadedJob, job_of
+from ray_operator.resources import operator_account
 from ray_operator.resources.rayjob import validation
 
 
 def _validate(context: Context, loaded: LoadedJob) -> list[str]:
-    return [] if loaded.status.finished else validation.problems(job_of(loaded), context.settings.defaults)
+    if loaded.status.finished:
+        return []
+    job, settings = job_of(loaded), context.settings
+    return [*operator_account.in_job(job, settings.site), *validation.problems(job, settings.defaults)]
 
 
 RAY_JOB = Registration(

@@ -13,6 +13,7 @@ from ray_operator.kube.objects import CustomResource, Pod
 from ray_operator.reconcile.core.head import ready_container
 from ray_operator.reconcile.core.load import Loaded
 from ray_operator.reconcile.core.plan import Recall
+from ray_operator.resources.raycluster.cluster import Site
 from ray_operator.resources.rayjob.job import Job
 
 LoadedJob = Loaded[RayJobSpec, RayJobStatus]
@@ -66,3 +67,4 @@ class World:
     job: Job
     observed: Observed = field(default_factory=Observed)
     recall: Recall = field(default_factory=Recall)
+    site: Site = field(default_factory=Site)

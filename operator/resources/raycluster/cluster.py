@@ -11,11 +11,13 @@ BUILT_IN_DEFAULTS = Defaults(auth_mode="token", storage_enabled=True, storage_si
 
 @dataclass(frozen=True)
 class Site:
-    """The operator's settings that shape new pods. Changing them restarts no running one."""
+    """The operator's settings that shape new pods, or limit what a spec may ask. Changing them restarts no pod."""
 
     redis_image: str = "redis:7"
     cluster_domain: str = "cluster.local"
     operator_namespace: str = ""
+    operator_account: str = ""  # its ServiceAccount there
+    redis_hosts: tuple[str, ...] = ("*",)  # those that the operator may dial
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import base64
 import zlib
+from typing import Annotated
 
 import msgspec
 
@@ -11,6 +12,41 @@ from ray_operator.api.model import Json, Record
 from ray_operator.api.raycluster.status import Defaults
 
 FORMAT = 1
+MAX_TEMPLATE_BYTES = 4 << 20  # the API server takes no request over 3 MiB, so no pod has a larger template
+_UNREADABLE = (KeyError, ValueError, RecursionError, msgspec.DecodeError)
+
+
+class _AnyFormat(Record):
+    """All that every format has in common."""
+
+    format: int
+
+
+class _Variable(Record):
+    name: str
+    value: str = ""
+    value_from: dict[str, Json] = {}
+
+
+class _Container(Record):
+    env: list[_Variable] = []
+    args: list[str] = []
+    ports: list[Json] = []
+
+
+class _Pod(Record):
+    containers: Annotated[list[_Container], msgspec.Meta(min_length=1)]
+
+
+class _Marks(Record):
+    annotations: dict[str, str]
+
+
+class _Template(Record):
+    """What the record's readers rely on."""
+
+    metadata: _Marks
+    spec: _Pod
 
 
 class TemplateRecord(Record):
@@ -40,14 +76,33 @@ def pack(template: Json, epoch: int) -> tuple[str, str]:
 
 
 def unpack(packed: str) -> Json:
-    return msgspec.json.decode(zlib.decompress(base64.b64decode(packed)), type=Json)
+    return msgspec.json.decode(_inflate(packed), type=Json)
+
+
+def _inflate(packed: str) -> bytes:
+    stream = zlib.decompressobj()
+    text = stream.decompress(base64.b64decode(packed), MAX_TEMPLATE_BYTES)
+    if not stream.eof:
+        raise ValueError(f"a packed template is cut short, or over the limit of {MAX_TEMPLATE_BYTES >> 20} MiB")
+    return text
 
 
 def read(annotations: dict[str, str]) -> TemplateRecord | None:
-    """None if it is absent or was tampered with."""
+    """None if it is absent, of another format, or was tampered with. The template is then built anew from the spec."""
     try:
         record = msgspec.json.decode(annotations[labels.TEMPLATE_RECORD], type=TemplateRecord)
-        zlib.decompress(base64.b64decode(record.packed_template))
-    except (KeyError, ValueError, msgspec.DecodeError, zlib.error):
+        text = _inflate(record.packed_template)
+        msgspec.json.decode(text, type=_Template)
+    except (*_UNREADABLE, zlib.error):
         return None
-    return record
+    intact = record.format == FORMAT and record.revision == digest([msgspec.Raw(text), record.epoch])
+    return record if intact else None
+
+
+def newer_format(annotations: dict[str, str]) -> int | None:
+    """The record's format, if a later release wrote it."""
+    try:
+        found = msgspec.json.decode(annotations[labels.TEMPLATE_RECORD], type=_AnyFormat).format
+    except _UNREADABLE:
+        return None
+    return found if found > FORMAT else None
