@@ -1,9 +1,11 @@
 """Shell completion of names. It asks kubectl, which starts sooner than Python's Kubernetes client loads."""
 
 import subprocess
+from collections.abc import Callable
 
 import typer
 
+from ray_operator.cli.naming import CLUSTERS, Kinds
 from ray_operator.cli.options import Place
 
 
@@ -18,8 +20,16 @@ def _ask_kubectl(invocation: typer.Context, *question: str) -> list[str]:
     return answer.stdout.splitlines()
 
 
-def cluster_names(invocation: typer.Context) -> list[str]:
-    return [line.partition("/")[2] for line in _ask_kubectl(invocation, "get", "rayclusters.ray.io")]
+def names_of(kinds: Kinds) -> Callable[[typer.Context], list[str]]:
+    def names(invocation: typer.Context) -> list[str]:
+        # One question for each, since kubectl gives nothing if it lacks one CRD.
+        lines = [line for kind in kinds for line in _ask_kubectl(invocation, "get", f"{kind.plural}.ray.io")]
+        return list(dict.fromkeys(line.partition("/")[2] for line in lines))
+
+    return names
+
+
+cluster_names = names_of(CLUSTERS)
 
 
 def namespaces(invocation: typer.Context) -> list[str]:

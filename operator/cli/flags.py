@@ -6,8 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from ray_operator.cli.completion import cluster_names, contexts, namespaces
+from ray_operator.cli.completion import contexts, names_of, namespaces
 from ray_operator.cli.errors import Failure
+from ray_operator.cli.naming import CLUSTERS, KINDS, Kinds, any_of, spelling
 from ray_operator.cli.options import Format, Port
 
 TIMEOUT_SECONDS = 600
@@ -25,6 +26,12 @@ def _general(*names: str, **settings: Any) -> Any:
     return typer.Option(*names, rich_help_panel="For every verb", show_default=False, **settings)
 
 
+def name_argument(kinds: Kinds) -> Any:
+    prefixed = f" Where kinds share a name, write {spelling(kinds[-1], 'NAME')} or the like." if kinds[1:] else ""
+    text = f"A {any_of(kinds)}, or its manifest.{prefixed}"
+    return typer.Argument(metavar="NAME", help=text, autocompletion=names_of(kinds))
+
+
 Namespace = Annotated[
     str | None,
     _general("--namespace", "-n", help="By default the manifest's, then the context's.", autocompletion=namespaces),
@@ -34,9 +41,8 @@ Kubeconfig = Annotated[str | None, _general("--kubeconfig", metavar="FILE", help
 LoggingLevel = Annotated[
     Level | None, _general("--logging-level", case_sensitive=False, help="How much to say. info by default.")
 ]
-Name = Annotated[
-    str, typer.Argument(metavar="NAME", help="A cluster's name, or its manifest.", autocompletion=cluster_names)
-]
+Name = Annotated[str, name_argument(CLUSTERS)]
+AnyName = Annotated[str, name_argument(KINDS)]
 ClusterName = Annotated[
     str | None, typer.Option("--cluster-name", help="Replaces the manifest's name, or picks one of its clusters.")
 ]

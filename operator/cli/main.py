@@ -26,6 +26,12 @@ VERBS = {
         "rsync_down",
         "dashboard",
     ],
+    "Services": [
+        "serve_status",
+        "serve_retry",
+        "promote",
+        "rollback",
+    ],
     "Inspecting": [
         "list",
         "status",

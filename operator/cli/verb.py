@@ -2,11 +2,12 @@
 
 import inspect
 from collections.abc import Awaitable, Callable
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from ray_operator.cli.flags import ClusterName, Context, Kubeconfig, Level, LoggingLevel, Name, Namespace
+from ray_operator.cli.flags import ClusterName, Context, Kubeconfig, Level, LoggingLevel, Namespace, name_argument
+from ray_operator.cli.naming import CLUSTERS, KINDS, Kinds
 from ray_operator.cli.options import Place
 
 Command = Callable[..., Awaitable[int | None]]
@@ -20,6 +21,9 @@ class Parent(NamedTuple):
     help: str
 
 
+SERVE = Parent("serve", "Inspect a RayService, and steer its upgrades.")
+
+
 class Verb(NamedTuple):
     name: str
     aliases: tuple[str, ...]
@@ -27,6 +31,7 @@ class Verb(NamedTuple):
     help: str | None
     parameters: list[inspect.Parameter]
     function: Command  # takes the Place, and then the parameters by name
+    also_alone: bool = False  # whether it works without its parent's word too
 
     def add_to(self, app: typer.Typer, section: str) -> None:
         def command(invocation: typer.Context, **given: Any) -> None:
@@ -43,6 +48,8 @@ class Verb(NamedTuple):
         owner = _group(app, self.parent, section) if self.parent else app
         for spelling in self.name, *self.aliases:
             owner.command(spelling, help=self.help, hidden=spelling != self.name, rich_help_panel=section)(command)
+        if self.also_alone:
+            app.command(self.name, help=self.help, rich_help_panel=section)(command)
 
 
 def verb(name: str, *aliases: str, parent: Parent | None = None) -> Callable[[Command], Verb]:
@@ -51,17 +58,25 @@ def verb(name: str, *aliases: str, parent: Parent | None = None) -> Callable[[Co
 
 
 def cluster_verb(name: str, *aliases: str, parent: Parent | None = None) -> Callable[[Command], Verb]:
-    """Adds NAME and --cluster-name. The function's first parameter gets the Target."""
+    """A verb about one RayCluster."""
+    return object_verb(name, *aliases, kinds=CLUSTERS, parent=parent)
+
+
+def object_verb(
+    name: str, *aliases: str, kinds: Kinds = KINDS, parent: Parent | None = None, also_alone: bool = False
+) -> Callable[[Command], Verb]:
+    """Adds NAME, which may be of any of `kinds`, and --cluster-name. The function's first parameter gets the Target."""
 
     def declare(function: Command) -> Verb:
         async def on_target(place: Place, name: str, cluster_name: str | None, **own: Any) -> int | None:
             from ray_operator.cli.cluster.target import open_target
 
-            async with open_target(place, name, cluster_name) as target:
+            async with open_target(place, name, cluster_name, kinds=kinds) as target:
                 return await function(target, **own)
 
-        own = [_parameter("name", Name), *_own_parameters(function), _parameter("cluster_name", ClusterName, None)]
-        return Verb(name, aliases, parent, function.__doc__, own, on_target)
+        argument = Annotated[str, name_argument(kinds)]
+        own = [_parameter("name", argument), *_own_parameters(function), _parameter("cluster_name", ClusterName, None)]
+        return Verb(name, aliases, parent, function.__doc__, own, on_target, also_alone)
 
     return declare
 

@@ -187,6 +187,8 @@ NAMES = {
         "rsync_down": "compat.adapters.cli_sections:DECLARED",
         "dashboard": "compat.adapters.cli_sections:DECLARED",
     },
+    "cli.manifests": {"load": "compat.adapters.cli_kinds"},
+    "cli.target": {"identify": "compat.adapters.cli_kinds", "open_target": "compat.adapters.cli_kinds"},
     "cli.options": {"Visit": "cli.options:RunOptions"},
     "cli.updating": {
         "fold_handle": "cli.manifest.updating:fold_top_level_replicas",

@@ -13,7 +13,13 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
+from rich.console import Console
+
+from ray_operator.cli.cluster.connection import Connection
+from ray_operator.cli.cluster.target import Target
 from ray_operator.cli.main import app
+from ray_operator.cli.options import Place
+from ray_operator.kube.kinds import RAY_CLUSTER
 from tests.support.waiting import eventually
 
 PROGRAM = str(Path(sys.executable).with_name("rayctl"))
@@ -53,6 +59,17 @@ def call(*arguments):
         except SystemExit as end:
             code = end.code
     return Outcome(code, out.getvalue(), err.getvalue())
+
+
+def offline_target(name, kind=RAY_CLUSTER):
+    """In the namespace team, for views and hints."""
+    return Target(Connection(None, "team", Place("team"), Place("team")), name, kind=kind)
+
+
+def rendered(screen):
+    console = Console(file=io.StringIO(), width=1000, force_terminal=False)
+    console.print(screen)
+    return console.file.getvalue()
 
 
 def run_program(*arguments, stdin="", **options):

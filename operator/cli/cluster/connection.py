@@ -19,7 +19,7 @@ from ray_operator.cli.manifest.manifests import checked_namespace
 from ray_operator.cli.options import Place
 from ray_operator.cli.output.terminal import log
 from ray_operator.kube.client import ApiError, Client
-from ray_operator.kube.kinds import RAY_CLUSTER
+from ray_operator.kube.kinds import RAY_CLUSTER, Kind
 
 INSTALL = "install the operator with `helm install ray-operator helm/ray-operator`"
 
@@ -42,12 +42,13 @@ class Connection:
     asked: Place  # as the user gave it, for the commands that we suggest
     pinned: Place  # for kubectl, which must not follow a `use-context` in another terminal
 
-    async def require_our_crd(self) -> None:
-        ours = await self.client.crd_is_ours(RAY_CLUSTER)
+    async def require_our_crd(self, kind: Kind = RAY_CLUSTER) -> None:
+        ours = await self.client.crd_is_ours(kind)
         if ours is None:
-            raise Failure(f"this Kubernetes cluster has no RayCluster CRD: {INSTALL}")
+            fix = INSTALL if kind == RAY_CLUSTER else "install or upgrade the operator and its CRDs"
+            raise Failure(f"this Kubernetes cluster has no {kind.name} CRD: {fix}")
         if not ours:
-            raise Failure("the RayCluster CRD here is another operator's: `rayctl check` is the first step in moving")
+            raise Failure(f"the {kind.name} CRD here is another operator's: `rayctl check` is the first step in moving")
 
 
 @asynccontextmanager

@@ -9,6 +9,7 @@ from asyncio.subprocess import DEVNULL, PIPE, STDOUT, Process
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any, TypeVar
 
 from ray_operator.cli.cluster.connection import Connection
@@ -78,9 +79,10 @@ async def interact(connection: Connection, pod: Pod, words: Sequence[str]) -> in
 
 
 async def stream(connection: Connection, arguments: Sequence[str], label: str = "") -> int:
-    """Prints whole lines, so that those of several pods don't mix."""
+    """Prints whole lines, so that those of several pods don't mix. With --stdin, the input stays open and empty."""
+    stdin = PIPE if "--stdin" in takewhile("--".__ne__, arguments) else DEVNULL
     decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
-    async with started(connection, arguments, stdin=DEVNULL, stdout=PIPE, stderr=STDOUT) as process:
+    async with started(connection, arguments, stdin=stdin, stdout=PIPE, stderr=STDOUT) as process:
         assert process.stdout
         rest = ""
         while chunk := await process.stdout.read(_CHUNK):

@@ -1,5 +1,6 @@
 """Steps in a cluster's life that several verbs share. A timeout of None means not waiting for the outcome."""
 
+import time
 from datetime import UTC, datetime
 
 from ray_operator.api import labels
@@ -16,13 +17,30 @@ from ray_operator.kube.kinds import RAY_CLUSTER
 async def delete(target: Target, timeout: float | None, *, ask: bool = False) -> None:
     uid = (await target.get())["metadata"]["uid"]
     if ask:
-        terminal.confirm(f"delete {target.name} in namespace {target.namespace}, with all that runs on it")
-    await target.client.delete(RAY_CLUSTER, target.namespace, target.name, uid)
+        extent = "all that runs on it" if target.kind == RAY_CLUSTER else "its work and its own clusters"
+        terminal.confirm(f"delete {target.word} in namespace {target.namespace}, with {extent}")
+    going = [(target, uid), *await _own_clusters(target, uid)]
+    await target.client.delete(target.kind, target.namespace, target.name, uid)
     if timeout:
-        await waiting.gone(target, uid, timeout)
-    log.info("%s is %s.", target.name, "deleted" if timeout else "being deleted")
+        began = time.monotonic()
+        for each, its_uid in going:
+            await waiting.gone(each, its_uid, _rest(timeout, began))
+    log.info("%s is %s.", target.word, "deleted" if timeout else "being deleted")
     if target.manifest and target.manifest.others:
         log.info("The other objects in %s stay: `kubectl delete -f` removes them.", target.manifest.path)
+
+
+async def _own_clusters(target: Target, uid: str) -> list[tuple[Target, str]]:
+    clusters = [] if target.kind == RAY_CLUSTER else await target.client.list(RAY_CLUSTER, target.namespace)
+    return [
+        (target.cluster(each["metadata"]["name"]), each["metadata"]["uid"])
+        for each in clusters
+        if any(owner["uid"] == uid for owner in each["metadata"].get("ownerReferences", []))
+    ]
+
+
+def _rest(timeout: float, began: float) -> int:
+    return max(round(timeout - (time.monotonic() - began)), 1)
 
 
 async def suspend(target: Target, timeout: float | None) -> None:
@@ -35,15 +53,22 @@ async def suspend(target: Target, timeout: float | None) -> None:
 
 def ask_for_restart(cluster: Json) -> None:
     if is_suspended(cluster):
-        raise Failure(f"{cluster['metadata']['name']} is suspended, so has no pod to restart: use `rayctl resume`")
+        name, namespace = cluster["metadata"]["name"], cluster["metadata"].get("namespace")
+        raise Failure(f"{name} is suspended, so has no pod to restart: use `rayctl resume {name} -n {namespace}`")
     updating.annotations(cluster)[labels.RESTARTED_AT] = datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
-async def settle(target: Target, timeout: float | None, *, releasing: bool = False) -> Json | None:
+async def settle(
+    target: Target, timeout: float | None, *, releasing: bool = False, describe: waiting.DescribeDrains | None = None
+) -> Json | None:
     if timeout is None:
         log.info("`%s` shows how far it is.", target.command("status", "--watch"))
         return None
+    began = time.monotonic()
     cluster = await waiting.settled(target, timeout, releasing=releasing)
+    if status_of(cluster).draining_worker_replicas:
+        await waiting.drained(target, _rest(timeout, began), describe)
+        cluster = await waiting.settled(target, _rest(timeout, began))
     status = status_of(cluster)
     if is_suspended(cluster):
         log.info("%s is suspended, as its spec says.", target.name)

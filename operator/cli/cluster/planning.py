@@ -52,6 +52,7 @@ class Plan:
     change: Callable[[Json], None] | None = None  # None for a new cluster
     disruptive: bool = False
     releasing: bool = False
+    before: Json | None = None
 
     async def carry_out(self) -> None:
         if self.change:
@@ -91,13 +92,17 @@ async def plan(target: Target, written: Json | None, flags: Sizing, options: UpO
     return found
 
 
-async def _plan_creation(target: Target, written: Json | None, flags: Sizing, options: UpOptions) -> Plan:
-    cluster = complete(target.name, written, flags)
+async def try_creating(target: Target, resource: Json) -> None:
     try:
-        await target.create(cluster, dry_run=True)
+        await target.create(resource, dry_run=True)
     except ApiError as error:
         if not (error.status == 404 and _makes_namespace(target.manifest)):
             raise
+
+
+async def _plan_creation(target: Target, written: Json | None, flags: Sizing, options: UpOptions) -> Plan:
+    cluster = complete(target.name, written, flags)
+    await try_creating(target, cluster)
     refuse(target.name, await specs.refused_templates(target, specs.read(cluster)))
     options.say(f"Create {target.name} in namespace {target.namespace}:")
     for line in outline(cluster):
@@ -127,16 +132,20 @@ async def _plan_update(target: Target, written: Json | None, flags: Sizing, opti
     if options.no_restart and restart.everything and not restart.held:
         raise Failure(f"a new {labels.RESTARTED_AT} restarts every pod: remove it, or --no-restart")
     suspending = is_suspended(after) and not is_suspended(before)
-    where = f"{target.name} in namespace {target.namespace}"
+    list_edits(target, edits, options)
+    for line in ["The cluster is suspended: every pod goes at once."] if suspending else restart.sentences():
+        options.say(line)
+    releasing = not restart.held and labels.HOLD_UPDATES in updating.annotations(before)
+    return Plan(target, after, change, restart.disruptive or suspending, releasing)
+
+
+def list_edits(target: Target, edits: list[str], options: UpOptions) -> None:
+    where = f"{target.word} in namespace {target.namespace}"
     options.say(f"Update {where}:" if edits else f"{where} is up to date.")
     for line in edits[:_EDITS_SHOWN]:
         options.say(f"  {line}")
     if len(edits) > _EDITS_SHOWN:
         options.say(f"  and {len(edits) - _EDITS_SHOWN} more")
-    for line in ["The cluster is suspended: every pod goes at once."] if suspending else restart.sentences():
-        options.say(line)
-    releasing = not restart.held and labels.HOLD_UPDATES in updating.annotations(before)
-    return Plan(target, after, change, restart.disruptive or suspending, releasing)
 
 
 def outline(resource: Json) -> Iterator[str]:

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 
 from rich.live import Live
 from rich.spinner import Spinner
+from rich.text import Text
 
 from ray_operator.api import labels
 from ray_operator.api.meta import find_condition, is_true
@@ -17,7 +18,9 @@ from ray_operator.cli.errors import Failure
 from ray_operator.cli.output import terminal
 from ray_operator.cli.output.terminal import log
 from ray_operator.kube.client import API_FAILURES, ApiError
+from ray_operator.kube.kinds import RAY_CLUSTER
 
+DescribeDrains = Callable[[list[Json]], Awaitable[list[str]]]  # lines about the pods
 POLL_SECONDS = 0.5
 OPERATOR_SECONDS = 30  # a standby takes over sooner
 STUCK_SECONDS = 20
@@ -29,7 +32,7 @@ _LASTING = (
 
 
 async def _until(goal: str, obstacle: Callable[[], Awaitable[str | None]], timeout: float) -> None:
-    """`obstacle` says what is still missing, and None at the end."""
+    """`obstacle` says what is still missing, in one line or several, and None at the end."""
     began, said = time.monotonic(), ""
     spinner = Spinner("line" if terminal.err.options.ascii_only else "dots")
     live = Live(spinner, console=terminal.err, transient=True, redirect_stdout=False)
@@ -47,16 +50,23 @@ async def _until(goal: str, obstacle: Callable[[], Awaitable[str | None]], timeo
                 return
             waited = time.monotonic() - began
             if waited >= timeout:
-                raise Failure(f"{goal} after {timeout:g} s: {missing} Raise --timeout to wait longer.")
+                words = " ".join(missing.split())
+                raise Failure(f"{goal} after {timeout:g} s: {words} Raise --timeout to wait longer.")
             if live.is_started:
-                spinner.update(text=terminal.plain(f"{waited:.0f}s  {missing}"))
-            elif missing != said:
-                log.info(missing)
+                spinner.update(text=Text("\n").join(map(terminal.plain, f"{waited:.0f}s  {missing}".splitlines())))
+            else:
+                for line in missing.splitlines():
+                    if line not in said.splitlines():
+                        log.info(line)
             said = missing
             await asyncio.sleep(POLL_SECONDS)
     finally:
         if live.is_started:
             live.stop()
+
+
+def no_operator(name: str) -> Failure:
+    return Failure(f"no operator has acted on {name}: check that one serves its namespace, or {INSTALL}")
 
 
 class Readiness:
@@ -77,9 +87,7 @@ class Readiness:
         status, annotations = status_of(cluster), cluster["metadata"].get("annotations", {})
         if status.observed_generation != cluster["metadata"]["generation"]:
             if self._seconds_in(f"unseen {status.observed_generation}") >= OPERATOR_SECONDS:
-                raise Failure(
-                    f"no operator has acted on {self._name}: check that one serves its namespace, or {INSTALL}"
-                )
+                raise no_operator(self._name)
             return "Waiting for the operator."
         ready = find_condition(status.conditions, READY)
         cause = ready.reason if ready else ""
@@ -118,6 +126,22 @@ async def settled(target: Target, timeout: float, *, releasing: bool = False) ->
     return cluster
 
 
+async def drained(target: Target, timeout: float, describe: DescribeDrains | None = None) -> None:
+    """Waits for the workers that are leaving now. On an autoscaled cluster, later ones might never cease."""
+    awaited: set[str] | None = None
+
+    async def obstacle() -> str | None:
+        nonlocal awaited
+        pods = await target.draining()
+        awaited = {pod["metadata"]["uid"] for pod in pods} if awaited is None else awaited
+        if not (left := [pod for pod in pods if pod["metadata"]["uid"] in awaited]):
+            return None
+        details = await describe(left) if describe else [f"`{target.command('status')}` shows what they hold."]
+        return "\n  ".join([f"Waiting for {terminal.count(len(left), 'worker')} to drain.", *details])
+
+    await _until(f"{target.name} still has draining workers", obstacle, timeout)
+
+
 async def suspended(target: Target, timeout: float) -> None:
     readiness = Readiness(target.name)
 
@@ -148,7 +172,9 @@ async def gone(target: Target, uid: str, timeout: float) -> None:
         if cluster and cluster["metadata"]["uid"] == uid:
             finalizers = ", ".join(cluster["metadata"].get("finalizers", []))
             return f"Waiting for its finalizers, which need their controllers: {finalizers}."
+        if target.kind != RAY_CLUSTER:
+            return None
         left = sum(pod.metadata.annotations.get(labels.CLUSTER_UID) == uid for pod in await target.pods())
         return f"Waiting for {terminal.count(left, 'pod')} to go." if left else None
 
-    await _until(f"{target.name} is not gone", obstacle, timeout)
+    await _until(f"{target.word} is not gone", obstacle, timeout)

@@ -13,18 +13,19 @@ from ray_operator.api import labels
 from ray_operator.cli.errors import Failure
 from ray_operator.cli.flags import Output
 from ray_operator.cli.lazy import lazy_imports
+from ray_operator.cli.naming import KINDS, any_of
 from ray_operator.cli.options import Format, Place
 from ray_operator.cli.verb import verb
-from ray_operator.kube.kinds import POD, RAY_CLUSTER, RAY_JOB, Kind
+from ray_operator.kube.kinds import POD, RAY_CLUSTER, ray_kind
 
 with lazy_imports(globals()):
     import msgspec
 
-    from ray_operator.api.meta import Metadata
-    from ray_operator.api.model import Json, SpecError, parse
+    from ray_operator.api.model import Json, SpecError
     from ray_operator.api.raycluster.groups import MAX_GROUPS
     from ray_operator.cli.cluster import specs
     from ray_operator.cli.cluster.connection import Connection, connect
+    from ray_operator.cli.kinds.owner import Owner, owner_of
     from ray_operator.cli.manifest import differences, manifests
     from ray_operator.cli.output import terminal
     from ray_operator.cli.output.terminal import count, log
@@ -33,18 +34,12 @@ with lazy_imports(globals()):
     from ray_operator.resources import bounded_yaml
     from ray_operator.resources.raycluster import validation
     from ray_operator.resources.raycluster.cluster import Cluster
-    from ray_operator.resources.rayjob import validation as job_validation
-    from ray_operator.resources.rayjob.cluster import own_cluster
-    from ray_operator.resources.rayjob.job import Job
 
 _YAML_FIELDS = ("runtimeEnvYAML", "serveConfigV2")
 _MOST_OBJECTS = 500
 _MOST_MISSPELT = 50
 _MOST_EMBEDDED_VALUES = 50_000
-_UNSERVED = (
-    Kind("RayService", labels.API_VERSION, "rayservices"),
-    Kind("RayCronJob", labels.API_VERSION, "raycronjobs"),
-)
+_UNSERVED = [kind for kind in [ray_kind("RayCronJob")] if kind not in KINDS]
 
 
 @dataclass
@@ -95,7 +90,7 @@ def _of_file(path: str, namespace: str | None) -> list[Finding]:
     ours = [each for each in objects if each["apiVersion"].startswith("ray.io/") or each["kind"].startswith("Ray")]
     if not ours:
         kinds = ", ".join(dict.fromkeys(each["kind"] for each in objects))
-        raise Failure(f"{path} has no RayCluster or RayJob, only {kinds}: check its kind")
+        raise Failure(f"{path} has no {any_of(KINDS)}, only {kinds}: check its kind")
     for each in ours if namespace else ():
         each["metadata"].setdefault("namespace", namespace)
     findings: list[Finding] = []
@@ -133,7 +128,7 @@ async def _of_context(place: Place) -> list[Finding]:
 
 async def _of_namespace(connection: Connection, namespace: str | None) -> list[Finding]:
     client = connection.client
-    kinds = [kind for kind in (RAY_CLUSTER, RAY_JOB, *_UNSERVED) if await client.crd_is_ours(kind) is not None]
+    kinds = [kind for kind in (*KINDS, *_UNSERVED) if await client.crd_is_ours(kind) is not None]
     objects = [item for kind in kinds for item in await client.list(kind, namespace)]
     pods = await client.list(POD, namespace, labelSelector=labels.CLUSTER) if objects else []
     pod_owners = {owner["uid"] for pod in pods for owner in pod["metadata"].get("ownerReferences", [])}
@@ -150,14 +145,16 @@ def examine(resource: Json) -> Finding:
         metadata["name"] = f"{prefix}xxxxx"
     finding = Finding(resource["kind"], str(metadata.get("namespace") or ""), str(metadata.get("name", "")))
     try:
-        if finding.kind not in (RAY_CLUSTER.name, RAY_JOB.name):
-            raise SpecError(f"the kind {finding.kind} is not supported: only RayCluster and RayJob are served")
+        if (kind := ray_kind(finding.kind)) not in KINDS:
+            raise SpecError(f"the kind {finding.kind} is not supported: use {any_of(KINDS)}")
         written = manifests.as_written(resource)
         manifests.checked_name(finding.name)
         if written["spec"].get("managedBy") == labels.MULTIKUEUE:
             finding.differences.append("MultiKueue manages it, so it is left alone here.")
+        elif kind == RAY_CLUSTER:
+            _examine_cluster(written, finding)
         else:
-            (_examine_job if finding.kind == RAY_JOB.name else _examine_cluster)(written, finding)
+            _examine_owner(owner_of(kind), written, finding)
     except (SpecError, Failure) as error:
         finding.refused.append(str(error))
     return finding
@@ -175,12 +172,13 @@ def _examine_cluster(resource: Json, finding: Finding) -> None:
         finding.differences += differences.of_cluster(cluster)
 
 
-def _examine_job(resource: Json, finding: Finding) -> None:
-    job = Job.read(parse(resource["metadata"], Metadata, "metadata"), resource["spec"])
-    finding.refused += job_validation.problems(job)
-    finding.differences += differences.of_job(job)
-    if job.spec.ray_cluster_spec and _worth_a_closer_look(cluster := specs.read(own_cluster(job, job.name))):
-        finding.refused += (
-            f"rayClusterSpec: {each}" for each in islice(specs.misspelt_fields(cluster), _MOST_MISSPELT)
-        )
+def _examine_owner(owner: Owner, resource: Json, finding: Finding) -> None:
+    finding.refused += owner.problems(resource)
+    own = owner.own_cluster(resource)
+    if own and not _worth_a_closer_look(specs.read(own)):
+        return
+    finding.differences += owner.differences(resource)
+    if own:
+        cluster, (path, _) = specs.read(own), owner.cluster_spec(resource)
+        finding.refused += (f"{path}: {each}" for each in islice(specs.misspelt_fields(cluster), _MOST_MISSPELT))
         finding.differences += differences.of_any_cluster(cluster)

@@ -12,7 +12,7 @@ import typer
 
 from ray_operator.cli.lazy import lazy_imports
 from ray_operator.cli.options import Port
-from ray_operator.cli.verb import cluster_verb
+from ray_operator.cli.verb import object_verb
 
 with lazy_imports(globals()):
     import asyncio
@@ -22,6 +22,7 @@ with lazy_imports(globals()):
     from ray_operator.cli.head.api import dashboard_port
     from ray_operator.cli.head.browser_login import login_link, opened_in_browser
     from ray_operator.cli.head.forwarding import LOOPBACK, forwarded, is_free
+    from ray_operator.cli.kinds import steps
     from ray_operator.cli.output import terminal
     from ray_operator.cli.output.terminal import log
     from ray_operator.kube.client import API_FAILURES
@@ -31,7 +32,7 @@ with lazy_imports(globals()):
 _CHECK_SECONDS = 5
 
 
-@cluster_verb("dashboard")
+@object_verb("dashboard")
 async def command(
     target: Target,
     port: Annotated[
@@ -41,7 +42,7 @@ async def command(
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the addresses.")] = False,
 ) -> None:
     """Open the dashboard, and connect local Ray tools, until Ctrl-C."""
-    await serve(target, port, open_browser=not no_browser)
+    await serve(await steps.cluster_of(target), port, open_browser=not no_browser)
 
 
 def _usual_or_any(flag: str) -> int:

@@ -6,9 +6,11 @@ from typing import Annotated
 
 import typer
 
+from ray_operator.cli.errors import Failure
 from ray_operator.cli.flags import TIMEOUT_SECONDS, NoWait, Timeout, Yes
 from ray_operator.cli.lazy import lazy_imports
-from ray_operator.cli.verb import cluster_verb
+from ray_operator.cli.verb import object_verb
+from ray_operator.kube.kinds import RAY_CLUSTER
 
 with lazy_imports(globals()):
     from ray_operator.api.model import Json
@@ -18,7 +20,7 @@ with lazy_imports(globals()):
     from ray_operator.cli.output.terminal import log
 
 
-@cluster_verb("down", "teardown")
+@object_verb("down", "teardown")
 async def command(
     target: Target,
     workers_only: Annotated[
@@ -28,7 +30,9 @@ async def command(
     no_wait: NoWait = False,
     timeout: Timeout = TIMEOUT_SECONDS,
 ) -> None:
-    """Delete a cluster, and wait until it is gone."""
+    """Delete a cluster, a job or a service, and wait until it is gone."""
+    if workers_only and target.kind != RAY_CLUSTER:
+        raise Failure(f"--workers-only is for a cluster: `{target.command('suspend')}` stops this", exit_code=2)
     action = remove_workers if workers_only else lifecycle.delete
     await action(target, None if no_wait else timeout, ask=not yes)
 

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 from ray_operator.cli.flags import TIMEOUT_SECONDS, NoWait, Timeout
 from ray_operator.cli.lazy import lazy_imports
-from ray_operator.cli.verb import cluster_verb
+from ray_operator.cli.verb import object_verb
+from ray_operator.kube.kinds import RAY_CLUSTER
 
 with lazy_imports(globals()):
     from ray_operator.cli.cluster import lifecycle
     from ray_operator.cli.cluster.target import Target
+    from ray_operator.cli.kinds import steps
     from ray_operator.cli.manifest import updating
 
 
-@cluster_verb("resume")
+@object_verb("resume")
 async def command(target: Target, no_wait: NoWait = False, timeout: Timeout = TIMEOUT_SECONDS) -> None:
-    """Bring a suspended cluster back."""
+    """Bring a suspended cluster, job or service back."""
     await resume(target, None if no_wait else timeout)
 
 
 async def resume(target: Target, timeout: float | None) -> None:
     await target.edit(lambda cluster: updating.wake(cluster, groups=False))
-    await lifecycle.settle(target, timeout)
+    settle = lifecycle.settle if target.kind == RAY_CLUSTER else steps.settle
+    await settle(target, timeout)

@@ -15,6 +15,7 @@ with lazy_imports(globals()):
     from ray_operator.api.model import Json
     from ray_operator.cli.cluster import lifecycle
     from ray_operator.cli.cluster.target import Target, is_suspended
+    from ray_operator.cli.head.overview import DrainReporter
     from ray_operator.cli.manifest import sizing, updating
     from ray_operator.cli.output import terminal
     from ray_operator.cli.output.terminal import log
@@ -50,5 +51,6 @@ async def scale(target: Target, workers: int, group_name: str | None, timeout: f
         return
     lowered = workers < sizing.worker_group(before["spec"], group_name)["replicas"]
     if lowered and after["spec"].get("enableInTreeAutoscaling"):
-        log.warning("the autoscaler keeps workers until they are idle: `rayctl up --max-workers` removes them now")
-    await lifecycle.settle(target, timeout)
+        bounding = target.command("up", f"--group={group['groupName']}", f"--max-workers={workers}")
+        log.warning("the autoscaler keeps workers until they are idle: `%s` removes them now", bounding)
+    await lifecycle.settle(target, timeout, describe=DrainReporter(target))

@@ -3,71 +3,94 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
+from ray_operator.cli.errors import Failure
 from ray_operator.cli.flags import Output, Watch
 from ray_operator.cli.lazy import lazy_imports
 from ray_operator.cli.options import Format
-from ray_operator.cli.verb import cluster_verb
+from ray_operator.cli.verb import object_verb
+from ray_operator.kube.kinds import RAY_CLUSTER
 
 with lazy_imports(globals()):
     from rich.console import Group, RenderableType
     from rich.text import Text
 
+    from ray_operator.api.meta import find_condition
+    from ray_operator.api.model import Json
+    from ray_operator.api.raycluster.status import AUTHENTICATED
     from ray_operator.cli.cluster.target import Target
     from ray_operator.cli.head import overview
     from ray_operator.cli.head.overview import Node, Overview
-    from ray_operator.cli.output.terminal import age, count, plain, size, state, table
+    from ray_operator.cli.kinds.owner import owner_of
+    from ray_operator.cli.output.conditions import worry_lines
+    from ray_operator.cli.output.terminal import age, count, labelled, plain, size, state, table, time_left
     from ray_operator.cli.output.watching import present
 
 _MOST_ROWS = 20
 _LONGEST_ENTRYPOINT = 60
 
 
-@cluster_verb("status")
+@object_verb("status")
 async def command(target: Target, watch: Watch = False, output: Output = None) -> None:
-    """Show a cluster on one screen: head, Redis, workers, demand, jobs and problems."""
+    """Show a cluster's head, Redis, workers, demand, jobs and problems, or a job or service with its cluster."""
     await status(target, output, watch=watch)
 
 
 async def status(target: Target, output: Format | None, *, watch: bool) -> None:
-    await present(lambda: overview.gather(target), screen, output, watch=watch)
+    if target.kind == RAY_CLUSTER:
+        await present(lambda: overview.gather(target), screen, output, watch=watch)
+        return
+    owner = owner_of(target.kind)
+
+    async def look() -> Json:
+        resource, cluster = await target.get(), None
+        for name in owner.clusters(resource)[:1]:
+            with suppress(Failure):  # it is gone, or yet to be made
+                cluster = await overview.gather(target.cluster(name))
+        return target.summary(resource) | {"cluster": cluster}
+
+    def both(view: Json) -> RenderableType:
+        return Group(owner.screen(target, view), *(["", screen(view["cluster"])] if view["cluster"] else []))
+
+    await present(look, both, output, watch=watch)
 
 
 def screen(view: Overview) -> RenderableType:
     parts: list[RenderableType] = [*_summary(view)]
-    for section in _groups, _workers, _jobs, _problems:
+    for section in _groups, _workers, _draining, _jobs, _problems:
         if content := [*section(view)]:
             parts += ["", *content]
     return Group(*parts)
 
 
-def _line(label: str, *parts: str | Text) -> Text:
-    return Text.assemble((f"{label:8}", "bold"), *(part if isinstance(part, Text) else plain(part) for part in parts))
-
-
 def _summary(view: Overview) -> Iterator[Text]:
+    authenticated = find_condition(view.conditions, AUTHENTICATED)
+    locked = view.auth == "token" and not (authenticated and authenticated.status == "False")
     traits = [
         *([f"Ray {view.ray_version}"] if view.ray_version else []),
-        *(["token required" if view.auth == "token" else "no token required"] if view.auth else []),
+        *(["token required" if locked else "no token required"] if view.auth else []),
         *(["autoscaling"] if view.autoscaling else []),
     ]
-    yield _line(
+    yield labelled(
         "Cluster", f"{view.name} in namespace {view.namespace}: ", state(view.state), *(f", {t}" for t in traits)
     )
     if view.reason:
-        yield _line("", view.reason)
+        yield labelled("", view.reason)
+    unasked = [each for each in view.conditions if each.reason != "Disabled"]  # the first line tells that
+    yield from worry_lines(unasked, said=view.reason)
     if head := view.head:
         facts = [head.ip, f"up {age(head.created)}", count(head.restarts, "restart") if head.restarts else ""]
-        yield _line("Head", f"{head.pod}: ", state(head.state), *(f", {fact}" for fact in facts if fact))
+        yield labelled("Head", f"{head.pod}: ", state(head.state), *(f", {fact}" for fact in facts if fact))
     if redis := view.redis:
         written = f"last write to disk {age(redis.last_write)} ago" if redis.last_write else "writes to disk succeed"
         outcome = written if redis.writes_succeed else plain("its last write to disk failed", "red")
-        yield _line(
+        yield labelled(
             "Redis", f"{size(redis.memory_bytes)} in memory, ", outcome, "" if redis.on_volume else ", no volume"
         )
     if view.demand is not None:
         for index, demand in enumerate(view.demand[:_MOST_ROWS] or ["none is waiting"]):
-            yield _line("" if index else "Demand", demand)
+            yield labelled("" if index else "Demand", demand)
 
 
 def _limited(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> Iterator[RenderableType]:
@@ -104,6 +127,11 @@ def _workers(view: Overview) -> Iterator[RenderableType]:
 
     unready_first = sorted(view.workers, key=lambda node: node.state == "ready")
     yield from _limited(headings, [row(node) for node in unready_first])
+
+
+def _draining(view: Overview) -> Iterator[RenderableType]:
+    rows = [(each.pod, f"in {time_left(each.deadline)}", each.holds) for each in view.draining]
+    yield from _limited(("DRAINING", "DEADLINE", "STILL HOLDS"), rows)
 
 
 def _jobs(view: Overview) -> Iterator[RenderableType]:

@@ -1,4 +1,4 @@
-"""rayctl up: creates or updates the clusters of a manifest, or the one that flags describe."""
+"""rayctl up: creates or updates the objects of a manifest, or the cluster that flags describe."""
 
 from __future__ import annotations
 
@@ -7,17 +7,23 @@ from typing import Annotated
 
 import typer
 
+from ray_operator.cli.errors import Failure
 from ray_operator.cli.flags import TIMEOUT_SECONDS, ClusterName, Group, NoWait, Output, Timeout, Yes, count_option
 from ray_operator.cli.lazy import lazy_imports
+from ray_operator.cli.naming import CLUSTERS, KINDS, spelled_kind, spelling
 from ray_operator.cli.options import Format, Place, Sizing, at_most_one
 from ray_operator.cli.verb import verb
+from ray_operator.kube.kinds import RAY_CLUSTER, RAY_JOB, Kind
 
 with lazy_imports(globals()):
     from ray_operator.api.model import Json
     from ray_operator.cli.cluster import lifecycle, specs
     from ray_operator.cli.cluster.connection import Connection, NoKubeconfig, connect
     from ray_operator.cli.cluster.planning import Plan, UpOptions, apply_others, complete, outline, plan, refuse
-    from ray_operator.cli.cluster.target import Target, identify, is_suspended
+    from ray_operator.cli.cluster.target import Target, chosen_kind, identify, is_suspended, kinds_named
+    from ray_operator.cli.head.overview import DrainReporter
+    from ray_operator.cli.kinds import steps
+    from ray_operator.cli.kinds.owner import owner_of
     from ray_operator.cli.manifest import manifests, sizing
     from ray_operator.cli.manifest.manifests import Manifest
     from ray_operator.cli.output import terminal
@@ -47,7 +53,7 @@ async def command(
     timeout: Timeout = TIMEOUT_SECONDS,
     output: Output = None,
 ) -> None:
-    """Create or update a cluster, and wait until it is ready."""
+    """Create or update a cluster, a job or a service, and wait until it runs."""
     flags = Sizing(image, workers, min_workers, max_workers, cpu, memory, gpu, group)
     at_most_one(no_restart=no_restart, restart_only=restart_only)
     for name, value in vars(flags).items():
@@ -57,7 +63,11 @@ async def command(
 
 
 async def up(place: Place, word: str | None, cluster_name: str | None, flags: Sizing, options: UpOptions) -> None:
-    found = identify(word, cluster_name) if word else manifests.checked_name(cluster_name or sizing.DEFAULT_NAME)
+    found = (
+        identify(word, cluster_name, kinds=KINDS)
+        if word
+        else manifests.checked_name(cluster_name or sizing.DEFAULT_NAME)
+    )
     manifest = found if isinstance(found, Manifest) else None
     wanted: dict[str, Json | None] = {found: None} if isinstance(found, str) else {}
     if manifest:
@@ -65,18 +75,38 @@ async def up(place: Place, word: str | None, cluster_name: str | None, flags: Si
         if flags != Sizing():
             manifest.only_cluster()
         wanted = {each["metadata"]["name"]: each for each in manifest.clusters}
+    kind = manifest.kind if manifest else spelled_kind(word or "")
+    _refuse_restart_flags(kind, options)
     try:
         async with connect(place) as connection:
-            await connection.require_our_crd()
-            targets = [Target(connection, name, manifest) for name in wanted]
-            plans = [await plan(target, wanted[target.name], flags, options) for target in targets]
+            kind = kind or await _kind_of_plain_name(connection, next(iter(wanted)))
+            _refuse_restart_flags(kind, options)
+            await connection.require_our_crd(kind)
+            targets = [Target(connection, name, manifest, kind) for name in wanted]
+            plan_for = plan if kind == RAY_CLUSTER else steps.plan
+            plans = [await plan_for(target, wanted[target.name], flags, options) for target in targets]
             await _act(connection, plans, manifest, options)
     except NoKubeconfig:
-        if not options.dry_run or options.restart_only:
-            for name, written in wanted.items():
-                complete(name, written, flags)  # a mistake in the file is the nearer cause
+        # A mistake in the file is the nearer cause.
+        if kind in (None, RAY_CLUSTER):
+            resources = [complete(name, written, flags) for name, written in wanted.items()]
+        else:
+            resources = [steps.complete(manifest.kind, each, flags) for each in manifest.clusters] if manifest else []
+        if not (options.dry_run and resources) or options.restart_only:
             raise
-        _dry_run_offline([complete(name, written, flags) for name, written in wanted.items()], manifest, options)
+        _dry_run_offline(resources, manifest, options)
+
+
+def _refuse_restart_flags(kind: Kind | None, options: UpOptions) -> None:
+    if kind and kind != RAY_CLUSTER and (options.no_restart or options.restart_only):
+        raise Failure(f"--no-restart and --restart-only are for a cluster, and this is a {kind.name}", exit_code=2)
+
+
+async def _kind_of_plain_name(connection: Connection, name: str) -> Kind:
+    """Never a job: `up NAME` may be making the cluster that a job of that name selects."""
+    await connection.require_our_crd()
+    having = await kinds_named(connection, name, [kind for kind in KINDS if kind != RAY_JOB])
+    return chosen_kind(name, having or CLUSTERS)
 
 
 async def _act(connection: Connection, plans: list[Plan], manifest: Manifest | None, options: UpOptions) -> None:
@@ -94,11 +124,18 @@ async def _act(connection: Connection, plans: list[Plan], manifest: Manifest | N
         await each.carry_out()
     results = []
     for each in plans:
-        settled = await lifecycle.settle(each.target, options.timeout, releasing=each.releasing)
-        if settled and not is_suspended(settled):
-            _how_to_connect(each.target)
-        results.append(settled or await each.target.get())
+        results.append(await _settle(each, options.timeout) or await each.target.get())
     _emit(results, options.output)
+
+
+async def _settle(done: Plan, timeout: float | None) -> Json | None:
+    target = done.target
+    if target.kind != RAY_CLUSTER:
+        return await steps.settle(target, timeout, done.before)
+    settled = await lifecycle.settle(target, timeout, releasing=done.releasing, describe=DrainReporter(target))
+    if settled and not is_suspended(settled):
+        _how_to_connect(target)
+    return settled
 
 
 def _how_to_connect(target: Target) -> None:
@@ -114,13 +151,16 @@ def _emit(clusters: list[Json], output: Format | None) -> None:
         )
 
 
-def _dry_run_offline(clusters: list[Json], manifest: Manifest | None, options: UpOptions) -> None:
-    for cluster in clusters:
-        refuse(cluster["metadata"]["name"], list(specs.misspelt_fields(specs.read(cluster))))
-        options.say(f"Create {cluster['metadata']['name']}:")
-        for line in outline(cluster):
+def _dry_run_offline(resources: list[Json], manifest: Manifest | None, options: UpOptions) -> None:
+    kind = manifest.kind if manifest else RAY_CLUSTER
+    for resource in resources:
+        name = resource["metadata"]["name"]
+        cluster = resource if kind == RAY_CLUSTER else owner_of(kind).own_cluster(resource)
+        refuse(name, list(specs.misspelt_fields(specs.read(cluster))) if cluster else [])
+        options.say(f"Create {spelling(kind, name)}{':' if cluster else '.'}")
+        for line in outline(cluster) if cluster else ():
             options.say(line)
     for other in manifest.others if manifest else ():
         options.say(f"Apply {other['kind']} {other['metadata'].get('name')}.")
-    _emit(clusters, options.output)
+    _emit(resources, options.output)
     log.warning("there is no kubeconfig, so no Kubernetes cluster has checked this")

@@ -2,21 +2,27 @@
 
 import asyncio
 import re
-from collections import Counter
+import time
+from collections import defaultdict
 from collections.abc import Awaitable
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TypeVar
 
 from msgspec import Struct
 
 from ray_operator.api import labels
+from ray_operator.api.meta import Condition
 from ray_operator.api.model import Json
 from ray_operator.api.raycluster.status import GroupStatus
 from ray_operator.cli.cluster import kubectl
 from ray_operator.cli.cluster.connection import explain
 from ray_operator.cli.cluster.target import Target, is_head, is_running, status_of
 from ray_operator.cli.errors import Failure
+from ray_operator.cli.head import drains
 from ray_operator.cli.head.api import head_api
+from ray_operator.cli.head.drains import Drain
+from ray_operator.cli.output.conditions import worrying
 from ray_operator.kube.client import ApiError
 from ray_operator.kube.kinds import EVENT, POD
 from ray_operator.kube.objects import Pod
@@ -25,6 +31,8 @@ from ray_operator.runtime.dashboard import Dashboard, DashboardError
 
 ANSWER_SECONDS = 20
 RECENT = 5
+_DRAIN_REFRESH_SECONDS = 15
+_DRAIN_QUIET_SECONDS = 3
 T = TypeVar("T")
 
 
@@ -39,6 +47,7 @@ class Use(_Facts):
     actors: int
     memory_bytes: int | None
     object_store_bytes: int
+    holds: str = ""  # the last three, with names
 
 
 class Node(_Facts):
@@ -93,6 +102,8 @@ class Overview(_Facts):
     jobs: list[Job] | None
     problems: list[Problem]
     notes: list[str]
+    conditions: list[Condition] = []  # those that a user should know of
+    draining: list[Drain] = []
 
 
 async def gather(target: Target) -> Overview:
@@ -112,6 +123,7 @@ async def gather(target: Target) -> Overview:
         pass
 
     head = next(filter(is_head, pods), None)
+    leaving = await target.draining() if any(pod.terminating for pod in pods) else []
     ray, redis, problems = await asyncio.gather(
         attempt("Use, demand and jobs are", _ask_ray(target)) if head and head.ready else nothing(),
         attempt("Redis is", _ask_redis(target, head)) if head and is_running(head) else nothing(),
@@ -136,7 +148,40 @@ async def gather(target: Target) -> Overview:
         jobs=ray.jobs if ray else None,
         problems=problems or [],
         notes=sorted(notes),
+        conditions=worrying(status.conditions),
+        draining=drains_of(leaving, ray),
     )
+
+
+def drains_of(pods: list[Json], ray: RayView | None) -> list[Drain]:
+    def holds(pod: Json) -> str:
+        if ray is None:
+            return "what Ray can't tell now"
+        use = ray.use.get(pod["metadata"]["name"]) or ray.use.get(pod.get("status", {}).get("podIP"))
+        return use.holds if use else "nothing, as it has left Ray"
+
+    found = [Drain(pod=pod["metadata"]["name"], deadline=drains.deadline(pod), holds=holds(pod)) for pod in pods]
+    return sorted(found, key=lambda drain: drain.deadline)
+
+
+class DrainReporter:
+    """Lines for a verb that waits for drains. It asks Ray seldom, and not at all about drains that end at once."""
+
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        self._due: float | None = None
+        self._lines: dict[str, str] = {}
+
+    async def __call__(self, pods: list[Json]) -> list[str]:
+        self._due = self._due or time.monotonic() + _DRAIN_QUIET_SECONDS
+        if time.monotonic() >= self._due:
+            ray = None
+            with suppress(Failure, ApiError, TimeoutError):
+                ray = await asyncio.wait_for(_ask_ray(self._target), ANSWER_SECONDS)
+            self._lines = {drain.pod: str(drain) for drain in drains_of(pods, ray)}
+            self._due = time.monotonic() + _DRAIN_REFRESH_SECONDS
+        names = {pod["metadata"]["name"] for pod in pods}
+        return [line for name, line in self._lines.items() if name in names][:RECENT]
 
 
 def _node(pod: Pod, use: dict[str, Use]) -> Node:
@@ -167,7 +212,7 @@ async def _ask_ray(target: Target) -> RayView:
 
 async def _ray_view(dashboard: Dashboard) -> RayView:
     nodes, actors, tasks, summary, report, jobs = await asyncio.gather(
-        dashboard.rows("nodes", ("state", "=", "ALIVE")),
+        dashboard.rows("nodes", ("state", "!=", "DEAD")),
         dashboard.rows("actors", ("state", "=", "ALIVE")),
         dashboard.rows("tasks", ("state", "=", "RUNNING")),
         dashboard.get("/nodes?view=summary"),
@@ -175,20 +220,29 @@ async def _ray_view(dashboard: Dashboard) -> RayView:
         dashboard.get("/api/jobs/"),
     )
     measured = {node["raylet"]["nodeId"]: node for node in summary["data"]["summary"] if node.get("raylet")}
-    task_counts, actor_counts = (Counter(row["node_id"] for row in rows) for rows in (tasks, actors))
+    tasks_of, actors_of = _by_node(tasks), _by_node(actors)
     use = {}
     for node in nodes:
         node_id = node["node_id"]
         reserved, measures = summary["data"]["nodeLogicalResources"].get(node_id, ""), measured.get(node_id, {})
+        stored = int(measures.get("raylet", {}).get("objectStoreUsedMemory", 0))
         use[node["node_name"]] = use[node["node_ip"]] = Use(
             cpus=_share("CPU", reserved, node["resources_total"]),
             gpus=_share("GPU", reserved, node["resources_total"]),
-            tasks=task_counts[node_id],
-            actors=actor_counts[node_id],
+            tasks=len(tasks_of[node_id]),
+            actors=len(actors_of[node_id]),
             memory_bytes=int(measures["mem"][3]) if measures.get("mem") else None,
-            object_store_bytes=int(measures.get("raylet", {}).get("objectStoreUsedMemory", 0)),
+            object_store_bytes=stored,
+            holds=drains.holdings(tasks_of[node_id], actors_of[node_id], stored),
         )
     return RayView(use=use, demand=demand_in(report["data"]["clusterStatus"]), jobs=recent_jobs(jobs))
+
+
+def _by_node(rows: list[Json]) -> dict[str, list[Json]]:
+    found = defaultdict(list)
+    for row in rows:
+        found[row["node_id"]].append(row)
+    return found
 
 
 def _share(resource: str, reserved: str, totals: dict[str, float]) -> str:

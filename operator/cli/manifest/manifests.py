@@ -1,4 +1,4 @@
-"""Finds the RayClusters in a manifest."""
+"""Finds the objects that a manifest is about."""
 
 import re
 from dataclasses import dataclass
@@ -11,7 +11,8 @@ from ray_operator.api.meta import Metadata
 from ray_operator.api.model import Json, SpecError, parse, without_nulls
 from ray_operator.cli.errors import Failure
 from ray_operator.cli.manifest import documents
-from ray_operator.kube.kinds import RAY_CLUSTER, RAY_JOB
+from ray_operator.cli.naming import CLUSTERS, Kinds, any_of, spelled_kind
+from ray_operator.kube.kinds import RAY_CLUSTER, Kind
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
@@ -25,8 +26,9 @@ _RECORDED = (
 @dataclass(frozen=True)
 class Manifest:
     path: str
-    clusters: list[Json]
+    clusters: list[Json]  # or whatever `kind` says
     others: list[Json]
+    kind: Kind = RAY_CLUSTER
 
     def namespace(self, asked: str | None) -> str | None:
         written = sorted({each["metadata"].get("namespace", "") for each in self.clusters} - {""})
@@ -43,10 +45,10 @@ class Manifest:
 
 
 def is_path(word: str) -> bool:
-    """Whether NAME means a manifest. raycluster/NAME and rayjob/NAME never do."""
+    """Whether NAME means a manifest. raycluster/NAME and its like never do."""
     if word == "-" or word.lower().endswith((".yaml", ".yml", ".json")):
         return True
-    if re.fullmatch(r"ray(cluster|job)s?/[^/]*", word):
+    if spelled_kind(word):
         return False
     return bool(re.search(r"[/\\]", word)) or (len(word) < 256 and Path(word).is_file())
 
@@ -92,15 +94,15 @@ def _checked(item: Any, where: str) -> Json:
     return item
 
 
-def load(path: str, cluster_name: str | None, *, jobs: bool = False) -> Manifest:
-    """With `jobs`, a file that has no RayCluster gives its RayJobs in their place."""
+def load(path: str, cluster_name: str | None, *, kinds: Kinds = CLUSTERS) -> Manifest:
+    """It is about its objects of the first of `kinds` that it has."""
     found = objects(path)
-    clusters = [each for each in found if each["kind"] == RAY_CLUSTER.name]
-    if jobs and not clusters:
-        clusters = [each for each in found if each["kind"] == RAY_JOB.name]
-    if not clusters:
-        kinds = ", ".join(dict.fromkeys(each["kind"] for each in found))
-        raise Failure(f"{path} has no RayCluster, only {kinds}: check its kind, or use `kubectl apply`")
+    present = dict.fromkeys(each["kind"] for each in found)
+    kind = next((each for each in kinds if each.name in present), None)
+    if kind is None:
+        fix = f"this verb takes a {any_of(kinds)}; check its kind, or use `kubectl apply`"
+        raise Failure(f"{path} has no {kinds[0].name}, only {', '.join(present)}: {fix}")
+    clusters = [each for each in found if each["kind"] == kind.name]
     if cluster_name and len(clusters) == 1:
         clusters[0]["metadata"]["name"] = cluster_name
     elif cluster_name:
@@ -114,8 +116,8 @@ def load(path: str, cluster_name: str | None, *, jobs: bool = False) -> Manifest
         raise Failure(f"{path}: {error}") from None
     names = [checked_name(each["metadata"]["name"]) for each in clusters]
     if len(set(names)) < len(names):
-        raise Failure(f"{path} has two RayClusters named {max(names, key=names.count)}: keep one, or rename it")
-    return Manifest(path, clusters, [each for each in found if each["kind"] != RAY_CLUSTER.name])
+        raise Failure(f"{path} has two {kind.name}s named {max(names, key=names.count)}: keep one, or rename it")
+    return Manifest(path, clusters, [each for each in found if each["kind"] != kind.name], kind)
 
 
 def _ambiguous(path: str, clusters: list[Json]) -> Failure:
@@ -124,7 +126,7 @@ def _ambiguous(path: str, clusters: list[Json]) -> Failure:
 
 
 def as_written(resource: Json) -> Json:
-    """A RayCluster or RayJob without what Kubernetes and the operator have added to it."""
+    """One of our objects without what Kubernetes and the operator have added to it."""
     resource = without_nulls(resource)
     if resource["apiVersion"] != labels.API_VERSION:
         raise SpecError(f"apiVersion {resource['apiVersion']} is not served: write {labels.API_VERSION}")

@@ -65,7 +65,9 @@ def set_workers(group: Json, count: int) -> None:
         side, bound, flag = (
             ("at least", least, "--min-workers") if count < least else ("at most", most, "--max-workers")
         )
-        raise Failure(f"group {group['groupName']} takes {side} {bound} workers: change that with `rayctl up {flag}`")
+        raise Failure(
+            f"group {group['groupName']} takes {side} {bound} workers: change that with {flag} of `rayctl up`"
+        )
     group["replicas"] = count
 
 

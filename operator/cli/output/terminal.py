@@ -6,7 +6,7 @@ import re
 import signal
 import sys
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import typer
@@ -43,6 +43,10 @@ def plain(value: object, style: str = "") -> Text:
     return Text(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(value)), style)
 
 
+def labelled(label: str, *parts: str | Text) -> Text:
+    return Text.assemble((f"{label:8}", "bold"), *(part if isinstance(part, Text) else plain(part) for part in parts))
+
+
 def show(line: object = "", style: str = "") -> None:
     out.print(plain(line, style), soft_wrap=True)
 
@@ -76,8 +80,8 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
 
 def state(word: str) -> Text:
     colours = {
-        "green": ("ready", "complete", "succeeded"),
-        "red": ("unhealthy", "invalid", "failed", "validationfailed"),
+        "green": ("ready", "complete", "succeeded", "running", "healthy"),
+        "red": ("unhealthy", "invalid", "failed", "validationfailed", "deploy_failed"),
     }
     return plain(word, next((colour for colour, words in colours.items() if word.lower() in words), "yellow"))
 
@@ -85,7 +89,19 @@ def state(word: str) -> Text:
 def age(since: datetime | None) -> str:
     if since is None:
         return "-"
-    seconds = max(0, int((datetime.now(UTC) - since).total_seconds()))
+    return _span(datetime.now(UTC) - since)
+
+
+def age_of(resource: dict[str, Any]) -> str:
+    return age(datetime.fromisoformat(resource["metadata"]["creationTimestamp"]))
+
+
+def time_left(until: datetime) -> str:
+    return _span(until - datetime.now(UTC))
+
+
+def _span(time: timedelta) -> str:
+    seconds = max(0, int(time.total_seconds()))
     units = {"d": 86400, "h": 3600, "m": 60}
     return next((f"{seconds // size}{unit}" for unit, size in units.items() if seconds >= 2 * size), f"{seconds}s")
 

@@ -1,0 +1,89 @@
+"""Promoting, rolling back and retrying a RayService's upgrade. Each is an annotation that the operator acts on."""
+
+from datetime import UTC, datetime
+
+from ray_operator.api import labels
+from ray_operator.api.model import Json
+from ray_operator.cli.cluster.target import Target
+from ray_operator.cli.errors import Failure
+from ray_operator.cli.kinds import steps
+from ray_operator.cli.kinds.rayservice import progress, status_of
+from ray_operator.cli.manifest import updating
+from ray_operator.cli.output.terminal import log
+
+_CATCH_UP_SECONDS = 60
+
+
+async def _current(target: Target) -> Json:
+    """The status names what we are about to act on, so it must describe the latest spec."""
+    return await steps.until(target, f"{target.word} has no current status", lambda _: None, _CATCH_UP_SECONDS)
+
+
+async def _annotate(target: Target, key: str, value: str) -> None:
+    await target.edit(lambda service: updating.annotations(service).update({key: value}))
+
+
+async def promote(target: Target, timeout: float | None) -> None:
+    status = status_of(await _current(target))
+    cluster = status.pending_service_status.ray_cluster_name
+    if not cluster or not status.active_service_status.ray_cluster_name or status.failed_upgrade:
+        raise Failure(f"{target.word} has no upgrade to promote: see `{target.command('serve status')}`")
+    await _annotate(target, labels.PROMOTE, cluster)
+    if timeout is None:
+        log.info("Cluster %s takes over once it is ready. `%s` shows that.", cluster, target.command("serve status"))
+        return
+    await steps.until(target, f"{cluster} does not serve", lambda now: promotion_obstacle(now, cluster), timeout)
+    log.info("Cluster %s now serves %s. `%s` goes back.", cluster, target.word, target.command("rollback"))
+
+
+def promotion_obstacle(service: Json, cluster: str) -> str | None:
+    status = status_of(service)
+    if status.active_service_status.ray_cluster_name == cluster:
+        return None
+    if status.pending_service_status.ray_cluster_name != cluster or status.failed_upgrade:
+        cause = status.failed_upgrade.message if status.failed_upgrade else "its spec has changed meanwhile"
+        raise Failure(f"the upgrade to {cluster} was given up: {' '.join(cause.split())}")
+    return progress(status)
+
+
+async def roll_back(target: Target, timeout: float | None) -> None:
+    status = status_of(await _current(target))
+    if status.failed_upgrade:
+        raise Failure(
+            f"the spec of {target.word} has been given up already ({status.failed_upgrade.reason}): "
+            "to go further back, apply an older manifest"
+        )
+    name = status.active_service_status.ray_cluster_name
+    active = await target.cluster(name).find() if name else None
+    has_past = active and labels.PREVIOUS_SERVICE_SOURCE in active["metadata"].get("annotations", {})
+    if not active or not (has_past or status.pending_service_status.ray_cluster_name):
+        raise Failure(f"{target.word} has run nothing else that it could go back to: apply another manifest")
+    await _annotate(target, labels.ROLLBACK, status.revision)
+    if timeout:
+        goal = f"{target.word} is not rolled back"
+        await steps.until(target, goal, lambda now: rollback_obstacle(now, status.revision), timeout)
+    log.info("%s is %s. Its spec is unchanged, and is not run until you edit it.", target.word, _rolled(timeout))
+    log.info("  Try again:  %s", target.command("serve retry"))
+
+
+def _rolled(timeout: float | None) -> str:
+    return "rolled back" if timeout else "being rolled back"
+
+
+def rollback_obstacle(service: Json, revision: str) -> str | None:
+    status = status_of(service)
+    if status.revision != revision:
+        raise Failure("the spec has changed meanwhile, which lifts the rollback")
+    if status.failed_upgrade is None:
+        return "Waiting for the operator."
+    if status.failed_upgrade.rollback_failed:
+        raise Failure(f"what ran before could not be started: {' '.join(status.failed_upgrade.message.split())}")
+    return None if status.state == "ready" else progress(status)
+
+
+async def retry(target: Target, timeout: float | None) -> None:
+    status = status_of(await _current(target))
+    if not status.failed_upgrade and status.state != "failed":
+        raise Failure(f"{target.word} has nothing to try again: see `{target.command('serve status')}`")
+    await _annotate(target, labels.RETRY, datetime.now(UTC).isoformat(timespec="milliseconds"))
+    await steps.settle(target, timeout)
