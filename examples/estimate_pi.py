@@ -16,7 +16,7 @@ def throw_darts() -> tuple[str, int]:
     return socket.gethostname(), hits
 
 
-ray.init()
+ray.init(logging_level="warning")
 results = ray.get([throw_darts.remote() for _ in range(TASKS)])
 for pod, tasks in sorted(Counter(pod for pod, _ in results).items()):
     print(f"{tasks} tasks ran on {pod}")
