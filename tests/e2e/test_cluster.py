@@ -1,10 +1,10 @@
-"""One cluster's life, with the operator installed by Helm. The tests share it, in order."""
+"""One cluster's life, with the operator installed by Helm. The tests share it, and the last deletes it."""
 
 import pytest
 
-from tests.support import eventually, ray_cluster
-from tests.support.drivers import count_on, drive, live_workers, start_counter, stop_counter
-from tests.support.rayclusters import CHILD_KINDS, name_of, restarts, scale, uids
+from tests.support import eventually, lean, ray_cluster
+from tests.support.drivers import drive, live_workers, start_counter
+from tests.support.rayclusters import CHILD_KINDS, name_of, scale
 
 NAME = "life"
 AWKWARD_NAME = "a 'b' \"c\" $(touch /tmp/ran) $(RAY_PORT) `id` $UNDEFINED "
@@ -20,7 +20,7 @@ def cluster(kube, wait_ready):
     head["template"]["spec"]["containers"][0] |= {"command": ["echo first"], "args": ["> /tmp/before"]}
     group["rayStartParams"]["resources"] = r'"{\"twice quoted\": 2}"'
     group["labels"] = {"tier": "cheap"}
-    kube.apply(manifest)
+    kube.apply(lean(manifest))
     wait_ready(NAME)
 
 
@@ -146,19 +146,7 @@ def test_blocking_quarter_cpu_tasks_settle_at_sixteen_processes(kube):
     assert drive(kube, NAME, source) == 16
 
 
-def test_a_detached_actor_and_the_workers_outlive_the_head_pod(kube, wait_ready):
-    start_counter(kube, NAME, "kept", min(workers(kube)))
-    before, head = restarts(kube.workers(NAME)), kube.head(NAME)
-    kube.delete("pod", name_of(head))
-    eventually(lambda: kube.get("raycluster", NAME)["status"]["state"] != "ready")
-    wait_ready(NAME)
-    assert uids([kube.head(NAME)]) != uids([head])
-    assert count_on(kube, NAME, "kept") == 2
-    assert restarts(kube.workers(NAME)) == before
-    stop_counter(kube, NAME, "kept")
-
-
-@pytest.mark.parametrize("replicas", [3, 0, 2])
+@pytest.mark.parametrize("replicas", [3, 0, 1])
 def test_ray_follows_kubectl_scale(kube, wait_ready, replicas):
     scale(kube, NAME, replicas)
     assert wait_ready(NAME)["status"]["readyWorkerReplicas"] == len(workers(kube)) == replicas

@@ -1,4 +1,4 @@
-"""Parts of a running cluster are killed or lost. The tests share one cluster, in order."""
+"""Parts of a running cluster are killed or lost. The tests share one cluster, and the last replaces it."""
 
 import re
 
@@ -131,6 +131,7 @@ def test_work_on_workers_goes_on_through_the_loss_of_redis_the_gcs_and_the_head_
 
 
 def test_redis_starts_on_a_log_with_a_torn_end(kube):
+    start_counter(kube, NAME, "logged", workers(kube)[0])
     tear = r"""
         for log in /data/appendonlydir/*.incr.aof; do :; done
         redis-cli -p 16379 config set appendonly no
@@ -140,7 +141,7 @@ def test_redis_starts_on_a_log_with_a_torn_end(kube):
     with ending_ray(kube, HEAD):
         kube.exec(HEAD, "sh", "-c", tear, container="redis")
     assert "Truncating the AOF" in kube.logs(HEAD, container="redis")
-    assert count_on(kube, NAME, "survivor") == 5
+    assert count_on(kube, NAME, "logged") == 2
 
 
 def test_the_cluster_forms_again_when_its_volume_is_lost(kube, wait_ready):

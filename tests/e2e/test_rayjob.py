@@ -2,7 +2,7 @@
 
 import yaml
 
-from tests.support import ROOT, eventually
+from tests.support import ROOT, eventually, lean
 from tests.support.rayclusters import event_messages
 from tests.support.rayjobs import deletion_rules, job_output, ray_job, wait_job
 
@@ -18,7 +18,7 @@ def test_the_example_completes_and_its_output_outlives_its_cluster(kube, operato
 
 def test_a_job_that_loses_its_head_is_retried_on_a_new_cluster(kube, operator):
     strategy = deletion_rules(("DeleteCluster", {"jobStatus": "SUCCEEDED"}))
-    kube.apply(ray_job("lost", "sleep 3600", backoffLimit=1, deletionStrategy=strategy))
+    kube.apply(lean(ray_job("lost", "sleep 3600", backoffLimit=1, deletionStrategy=strategy)))
     first = wait_job(kube, "lost", "Running")["rayClusterName"]
     kube.patch("rayjob", "lost", {"spec": {"entrypoint": "echo second try"}})
     kube.delete("pod", f"{first}-head-0", "--grace-period=1")
@@ -35,7 +35,7 @@ def test_each_deletion_policy_takes_its_part_and_no_more(kube, operator):
         kube.patch("rayjob", "parts", {"spec": {"deletionStrategy": strategy}})
 
     strategy = deletion_rules(("DeleteNone", {"jobStatus": "FAILED"}), ("DeleteSelf", {"jobStatus": "SUCCEEDED"}))
-    kube.apply(ray_job("parts", "false", workers=1, submissionMode="HTTPMode", deletionStrategy=strategy))
+    kube.apply(lean(ray_job("parts", "false", workers=1, submissionMode="HTTPMode", deletionStrategy=strategy)))
     cluster = wait_job(kube, "parts", "Failed")["rayClusterName"]
     choose("DeleteCluster", ttl=3600)
     wait_job(kube, "parts", "Failed", observedGeneration=2)

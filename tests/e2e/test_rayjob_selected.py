@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import pytest
 
 from tests.conftest import OPERATOR
-from tests.support import RAY_IMAGE, eventually, ray_cluster
+from tests.support import RAY_IMAGE, eventually, lean, ray_cluster
 from tests.support.operator_process import OperatorProcess
 from tests.support.rayclusters import event_messages
 from tests.support.rayjobs import deletion_rules, job_output, ray_job, wait_job
@@ -23,7 +23,7 @@ def operator(request, kube, tmp_path_factory):
 
 @pytest.fixture(scope="module", autouse=True)
 def shared(kube, wait_ready):
-    kube.apply(ray_cluster("shared"))
+    kube.apply(lean(ray_cluster("shared")))
     wait_ready("shared")
 
 

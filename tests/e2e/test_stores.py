@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support import eventually, ray_cluster
+from tests.support import eventually, lean, ray_cluster
 from tests.support.drivers import drive
 from tests.support.mistakes import HEAD, STORE, with_fields
 from tests.support.rayclusters import current_status, event_messages, name_of, wait_condition
@@ -41,7 +41,7 @@ def redis(kube):
 
 def external(name, *, suspend=False, **options):
     store = {"redisAddress": "redis:6379", "redisPassword": FROM_SECRET} | options
-    return ray_cluster(name, workerGroupSpecs=[], suspend=suspend, gcsFaultToleranceOptions=store)
+    return lean(ray_cluster(name, workerGroupSpecs=[], suspend=suspend, gcsFaultToleranceOptions=store))
 
 
 def test_deleting_a_cluster_removes_its_keys_and_no_others(kube, redis, wait_ready):
@@ -56,7 +56,7 @@ def test_deleting_a_cluster_removes_its_keys_and_no_others(kube, redis, wait_rea
             {"name": "REDIS_PASSWORD", **FROM_SECRET},
         ],
     }
-    kube.apply(with_fields(ray_cluster("old", workerGroupSpecs=[]), old_way))
+    kube.apply(lean(with_fields(ray_cluster("old", workerGroupSpecs=[]), old_way)))
     uid = kube.apply(external("new"))["metadata"]["uid"]
     assert "The dashboard is off or on loopback, so there is no job API" in wait_ready("old")["status"]["reason"]
     wait_ready("new")
@@ -111,7 +111,7 @@ def test_an_unreachable_redis_does_not_block_deletion(kube):
 
 
 def test_rocksdb_keeps_the_state_on_the_volume(kube, wait_ready):
-    kube.apply(with_fields(ray_cluster("rocks", workerGroupSpecs=[]), {STORE: {"backend": "rocksdb"}}))
+    kube.apply(with_fields(lean(ray_cluster("rocks", workerGroupSpecs=[])), {STORE: {"backend": "rocksdb"}}))
     wait_ready("rocks")
     drive(kube, "rocks", 'print(int(ray.experimental.internal_kv._internal_kv_put("key", "7")))')
     head = kube.head("rocks")

@@ -1,11 +1,11 @@
-"""Edits reach a running cluster, from Ray 2.52 to 2.60. The tests share it, in order."""
+"""Edits reach a running cluster, from Ray 2.52 to 2.60. The tests share it, and each leaves it on 2.52."""
 
 import json
 
 import pytest
 
-from tests.support import RAY_IMAGE, eventually, ray_cluster
-from tests.support.drivers import BackgroundDriver, count_on, drive, start_counter, stop_counter
+from tests.support import RAY_IMAGE, eventually, lean, ray_cluster
+from tests.support.drivers import BackgroundDriver, count_on, draining_nodes, drive, start_counter, stop_counter
 from tests.support.rayclusters import (
     event_messages,
     name_of,
@@ -20,17 +20,11 @@ from tests.support.rayclusters import (
 NAME = "edits"
 HEAD_IMAGE = "headGroupSpec/template/spec/containers/0/image"
 WORKER_IMAGE = "workerGroupSpecs/0/template/spec/containers/0/image"
-NODE_STATES = """
-import ray
-from ray.core.generated import autoscaler_pb2 as pb
-reply = pb.GetClusterStatusReply.FromString(ray._raylet.GcsClient(address="127.0.0.1:6379").get_cluster_status(10))
-print([pb.NodeStatus.Name(node.status) for node in reply.cluster_resource_state.node_states])
-"""
 
 
 @pytest.fixture(scope="module", autouse=True)
 def cluster(kube, wait_ready, oldest_ray_image):
-    kube.apply(ray_cluster(NAME, image=oldest_ray_image))
+    kube.apply(lean(ray_cluster(NAME, image=oldest_ray_image)))
     wait_ready(NAME)
 
 
@@ -41,6 +35,19 @@ def worker(kube):
 
 def edit(kube, fields):
     kube.patch("raycluster", NAME, [{"op": "add", "path": f"/spec/{path}", "value": v} for path, v in fields.items()])
+
+
+def leave_a_job(kube):
+    """One that runs on the head, unless an earlier test has left it in the history."""
+    source = """
+        from ray.job_submission import JobSubmissionClient
+        client = JobSubmissionClient()
+        if not any(job.submission_id for job in client.list_jobs()):
+            client.submit_job(entrypoint="sleep 3600", submission_id="on-the-head")
+            until(lambda: client.get_job_status("on-the-head") == "RUNNING")
+        print(0)
+    """
+    drive(kube, NAME, source)
 
 
 def job_history(kube):
@@ -68,7 +75,7 @@ def test_the_oldest_ray_drains_through_a_rollout_that_leaves_the_head_alone(kube
     )
     touch_template(kube, NAME, "workerGroupSpecs/0", "rolled")
     wait_ready(NAME)
-    eventually(lambda: "DRAINING" in kube.exec(name_of(head), "python", "-c", NODE_STATES))
+    eventually(lambda: draining_nodes(kube, NAME))
     kube.exec(old, "touch", "/tmp/go")
     assert driver.result() == 5_000_000
     eventually(lambda: not kube.exists("pod", old))
@@ -89,14 +96,7 @@ def test_a_new_version_on_workers_alone_stalls_their_rollout_and_says_why(kube, 
 def test_a_bad_edit_of_the_head_heals_once_reverted_and_the_workers_stay(kube, wait_ready):
     start_counter(kube, NAME, "kept", worker(kube))
     before = restarts(kube.workers(NAME))
-    source = """
-        from ray.job_submission import JobSubmissionClient
-        client = JobSubmissionClient()
-        client.submit_job(entrypoint="sleep 3600", submission_id="on-the-head")
-        until(lambda: client.get_job_status("on-the-head") == "RUNNING")
-        print(0)
-    """
-    drive(kube, NAME, source)
+    leave_a_job(kube)
 
     set_field(kube, NAME, "headGroupSpec/rayStartParams/num-cpu", "1")
     message = wait_cause(kube, NAME, "FlagRejected")
@@ -111,7 +111,9 @@ def test_a_bad_edit_of_the_head_heals_once_reverted_and_the_workers_stay(kube, w
     stop_counter(kube, NAME, "kept")
 
 
-def test_an_upgrade_that_only_the_restarted_head_reveals_ends_ready(kube, wait_ready):
+def test_an_upgrade_ends_ready_and_going_back_finds_the_old_state(kube, wait_ready, oldest_ray_image):
+    leave_a_job(kube)
+    # Only the restarted head reveals this change of version.
     edit(kube, {HEAD_IMAGE: RAY_IMAGE, WORKER_IMAGE: RAY_IMAGE})
     assert wait_ready(NAME)["status"]["head"]["rayVersion"] == "2.60.0"
     assert drive(kube, NAME, "print(json.dumps(ray.get(ray.remote(lambda: ray.__version__).remote())))") == "2.60.0"
@@ -119,8 +121,7 @@ def test_an_upgrade_that_only_the_restarted_head_reveals_ends_ready(kube, wait_r
     assert "after Ray 2.52.0" in json.dumps(event_messages(kube, NAME, "VersionChanged"))
     assert not event_messages(kube, NAME, "StateLost")
 
-
-def test_going_back_by_ray_version_restarts_once_and_finds_the_old_state(kube, wait_ready, oldest_ray_image):
+    # rayVersion announces this one. Each costs a single restart.
     edit(kube, {"rayVersion": "2.52.0", HEAD_IMAGE: oldest_ray_image, WORKER_IMAGE: oldest_ray_image})
     assert wait_ready(NAME)["status"]["head"]["rayVersion"] == "2.52.0"
     assert job_history(kube) == ["on-the-head"]
@@ -129,6 +130,7 @@ def test_going_back_by_ray_version_restarts_once_and_finds_the_old_state(kube, w
 
 
 def test_suspending_keeps_the_heads_state(kube, wait_ready):
+    leave_a_job(kube)
     edit(kube, {"suspend": True, "workerGroupSpecs/0/replicas": 0})
     wait_condition(kube, NAME, "Ready", "Suspended")
     set_field(kube, NAME, "suspend", False)
