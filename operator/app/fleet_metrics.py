@@ -1,4 +1,4 @@
-"""Prometheus metrics of the clusters and jobs, read from the caches. Only the leader has them."""
+"""Prometheus metrics of the clusters, jobs and services, read from the caches. Only the leader has them."""
 
 import time
 from collections import Counter as Tally
@@ -12,7 +12,7 @@ from prometheus_client.registry import Collector
 
 from ray_operator.api import labels
 from ray_operator.api.model import Record
-from ray_operator.kube.kinds import RAY_CLUSTER
+from ray_operator.kube.kinds import RAY_CLUSTER, RAY_SERVICE
 from ray_operator.kube.objects import CustomResource, Pod
 from ray_operator.kube.store import Store
 from ray_operator.resources.raycluster.pod.drain_hook import CUT_SHORT
@@ -27,11 +27,17 @@ DRAIN_SECONDS = Histogram("ray_operator_drain_seconds", "From a worker's deletio
 DRAINS = Counter("ray_operator_drains", "Workers that left, by whether their work was cut short.", ["outcome"])
 
 
+class _Failure(Record):
+    reason: str = ""
+
+
 class _Status(Record):
     state: str = ""
     state_transition_times: dict[str, datetime] = {}
     desired_worker_replicas: int = 0
     job_deployment_status: str = ""
+    num_serve_endpoints: int = 0
+    failed_upgrade: _Failure | None = None
 
 
 def _status(resource: CustomResource) -> _Status:
@@ -74,6 +80,7 @@ class FleetMetrics(Collector):
     def collect(self) -> Iterator[GaugeMetricFamily]:
         yield from self._clusters()
         yield self._jobs()
+        yield from self._services()
 
     def _clusters(self) -> list[GaugeMetricFamily]:
         names = ["namespace", "ray_cluster"]
@@ -97,3 +104,18 @@ class FleetMetrics(Collector):
         for key, count in counts.items():
             jobs.add_metric(key, count)
         return jobs
+
+    def _services(self) -> list[GaugeMetricFamily]:
+        names = ["namespace", "ray_service"]
+        states = GaugeMetricFamily("ray_operator_service_state", "1 for a service's state.", labels=[*names, "state"])
+        endpoints = GaugeMetricFamily("ray_operator_service_endpoints", "The pods that get its requests.", labels=names)
+        failed = GaugeMetricFamily(
+            "ray_operator_service_upgrade_failed", "1 while its spec is not what runs.", labels=[*names, "reason"]
+        )
+        for service in self._stores.get(RAY_SERVICE.name, ()):
+            key, status = (service.metadata.namespace, service.name), _status(service)
+            states.add_metric([*key, status.state or "new"], 1)
+            endpoints.add_metric(key, status.num_serve_endpoints)
+            if status.failed_upgrade:
+                failed.add_metric([*key, status.failed_upgrade.reason], 1)
+        return [states, endpoints, failed]

@@ -11,7 +11,8 @@ from ray_operator.runtime.dashboard import Dashboard, DashboardError
 
 _PATH = "/api/serve/applications/"
 # pydantic quotes the value that it refuses, which may be a password, and links to its own manual.
-_PYDANTIC_EXTRAS = re.compile(r"\[type=\w+, input_value=.*|For further information visit \S+|^.*input_type=\w+\]", re.M)
+_PYDANTIC_EXTRAS = re.compile(r"\[type=\w+, input_value=.*|For further information visit \S+")
+_CUT_VALUE = re.compile(r"\A(?!.*\[type=).*input_type=\w+\]")  # only the end of an error is kept
 
 
 class Replica(Struct):
@@ -94,6 +95,6 @@ async def deploy(dashboard: Dashboard, config: Json) -> Rejection | None:
         if error.status == 501:
             return Rejection("the head's image lacks ray[serve]")
         if error.status == 400:
-            return Rejection(_PYDANTIC_EXTRAS.sub("", str(error).partition(": ")[2]))
+            return Rejection(_PYDANTIC_EXTRAS.sub("", _CUT_VALUE.sub("", str(error).partition(": ")[2])))
         raise
     return None

@@ -40,6 +40,17 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "See `kubectl get raycluster {{ $labels.ray_cluster }} -n {{ $labels.namespace }} -o wide`."
+      - alert: RayServiceIsUnhealthy
+        expr: max by (namespace, ray_service) (ray_operator_service_state{job="ray-operator", state=~"unhealthy|failed|invalid"})
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "See `kubectl get rayservice {{ $labels.ray_service }} -n {{ $labels.namespace }} -o wide`."
+      - alert: RayServiceUpgradeFailed
+        expr: max by (namespace, ray_service, reason) (ray_operator_service_upgrade_failed{job="ray-operator", reason!="RolledBack"})
+        labels: {severity: warning}
+        annotations:
+          summary: An edit of {{ $labels.namespace }}/{{ $labels.ray_service }} failed ({{ $labels.reason }}), and was undone.
       - alert: RayDrainsAreCutShort
         expr: sum(increase(ray_operator_drains_total{job="ray-operator", outcome="cut_short"}[30m])) > 0
         labels: {severity: info}

@@ -10,7 +10,7 @@ from prometheus_client import REGISTRY
 from ray_operator.app import metrics
 from ray_operator.app.fleet_metrics import FleetMetrics
 from ray_operator.kube import kinds
-from ray_operator.kube.objects import CustomResource, Pod
+from ray_operator.kube.objects import CustomResource, Pod, as_custom_resource
 from ray_operator.kube.store import Store
 from tests.support import CHART, ROOT, run
 from tests.support.chart import of_kind, render
@@ -24,6 +24,8 @@ CASES = {
     "RayOperatorApiErrors": ("ray_operator_api_requests_total", 'code="503"', "7x30", "0+10x30"),
     "RayOperatorFallsBehind": ("ray_operator_queue_depth", 'kind="RayJob"', "0x25 900x5", "60x30"),
     "RayClusterIsUnhealthy": ("ray_operator_cluster_state", 'state="invalid"', "1x5 stale", "1x30"),
+    "RayServiceIsUnhealthy": ("ray_operator_service_state", 'state="failed"', "1x3 stale", "1x30"),
+    "RayServiceUpgradeFailed": ("ray_operator_service_upgrade_failed", 'reason="DeployFailed"', "1x3 stale", "1x30"),
     "RayDrainsAreCutShort": ("ray_operator_drains_total", 'outcome="cut_short"', "3x30", "0x20 1x10"),
 }
 
@@ -99,3 +101,17 @@ def test_alerts_dashboard_and_manual_name_the_metrics_that_exist(dashboard_queri
     exported = named_in(" ".join(family.name for family in (*REGISTRY.collect(), *fleet.collect())))
     assert named_in(" ".join([*dashboard_queries, (CHART / "files/alerts.yaml").read_text()])) <= exported
     assert named_in((ROOT / "docs/reference/metrics.md").read_text()) == exported
+
+
+def test_a_services_metrics_come_from_its_status():
+    services = Store(kinds.RAY_SERVICE, CustomResource)
+    status = {"state": "ready", "numServeEndpoints": 2, "failedUpgrade": {"reason": "DeployFailed"}}
+    services.changed(as_custom_resource({"metadata": {"name": "s", "resourceVersion": "1"}, "status": status}))
+    fleet = FleetMetrics([Store(kinds.RAY_CLUSTER, CustomResource), services], Store(kinds.POD, Pod))
+    assert [
+        (each.name, [*each.labels.values()], each.value) for family in fleet.collect() for each in family.samples
+    ] == [
+        ("ray_operator_service_state", ["", "s", "ready"], 1),
+        ("ray_operator_service_endpoints", ["", "s"], 2),
+        ("ray_operator_service_upgrade_failed", ["", "s", "DeployFailed"], 1),
+    ]

@@ -1,0 +1,67 @@
+"""Which pods get the label that Serve Services select."""
+
+import pytest
+
+from ray_operator.api import labels
+from ray_operator.reconcile.core.cause import Cause
+from ray_operator.reconcile.core.plan import Outcome
+from ray_operator.reconcile.core.questions import Answer
+from tests.support import ray_cluster
+from tests.support.simulation import Simulation
+
+HEAD = "c-head-0"
+
+
+def serving(annotations=None):
+    marks = {labels.SERVE_SERVICE: "true"} | (annotations or {})
+    simulation = Simulation(ray_cluster("c")).edit({"metadata/annotations": marks}).settle()
+    for pod in simulation.pods:
+        pod.metadata.labels = pod.metadata.labels | {labels.SERVE: "true"}
+        pod.metadata.annotations = pod.metadata.annotations | {labels.SERVE_CONTAINER: pod.ray_container.container_id}
+    return simulation
+
+
+def marks(plan):
+    return {edit.name: edit.patch["metadata"]["labels"][labels.SERVE] for edit in plan.edits}
+
+
+def test_a_cluster_without_a_serve_service_is_not_probed():
+    assert "proxies" not in {each.topic for each in Simulation(ray_cluster("c")).settle().plan().questions}
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"), [(Answer({HEAD: False}), {HEAD: "false"}), (Answer(error=TimeoutError()), {})]
+)
+def test_only_a_verdict_changes_a_label(answer, expected):
+    simulation = serving()
+    simulation.answers["proxies"] = answer
+    assert marks(simulation.plan()) == expected
+
+
+def test_a_restarted_container_loses_the_label_without_being_asked():
+    simulation = serving()
+    head = next(pod for pod in simulation.pods if pod.name == HEAD)
+    head.ray_container.container_id = "another"
+    assert marks(simulation.plan()) == {HEAD: "false"}
+
+
+def test_an_excluded_head_loses_it_and_is_not_probed():
+    simulation = serving({labels.EXCLUDE_HEAD: "true"})
+    assert marks(simulation.plan()) == {HEAD: "false"}
+    (question,) = (each for each in simulation.plan(Outcome()).questions if each.topic == "proxies")
+    assert HEAD not in str(question.about)
+
+
+def test_labels_share_their_plan_with_no_child_that_could_be_refused():
+    simulation = serving()
+    simulation.answers["proxies"] = Answer({HEAD: False})
+    assert simulation.plan().children == []
+    assert simulation.plan(Outcome(Cause("Forbidden", "No."))).status
+
+
+def test_an_existing_service_keeps_its_selector_until_the_pods_have_labels():
+    simulation = serving()
+    assert "c-serve-svc" in {each["metadata"]["name"] for each in simulation.plan().children}
+    plan = simulation.replace_pods().plan()
+    assert "c-serve-svc" not in {each["metadata"]["name"] for each in plan.children}
+    assert plan.deletions == []
