@@ -31,6 +31,7 @@ class Triggers:
             context.clusters.listeners.append(partial(self._queue_users, context.clusters))
             context.clusters.write_listeners.append(partial(self._queue_users, context.clusters))
             context.pods.listeners.append(partial(self._queue_users, context.pods))
+            context.pods.write_listeners.append(partial(self._queue_users, context.pods))
 
     def note_clusters(self, key: Key, names: Iterable[str]) -> None:
         for old in self._clusters_of.pop(key, ()):

@@ -67,6 +67,7 @@ class Draft:
     gateway_problem: Cause | None = None
     rolling_back: bool = False  # traffic is on its way back from the pending cluster
     held_back: bool = False
+    remark: str = ""  # for a service that is otherwise ready
 
     @property
     def stamp(self) -> datetime:

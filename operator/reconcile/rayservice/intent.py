@@ -57,7 +57,8 @@ def _review_failure(draft: Draft) -> None:
             status.failed_upgrade = FailedUpgrade(revision=status.revision, reason=ROLLED_BACK, message=message)
             draft.tell(ROLLED_BACK, message)
         else:
-            draft.tell("NothingToRollBack", f"No revision ran before {status.revision}.", warning=True)
+            draft.remark = f"{labels.ROLLBACK} has no effect, as no revision ran before {status.revision}."
+            draft.tell("NothingToRollBack", draft.remark, warning=True)
 
 
 def _fallback(draft: Draft) -> Source | None:

@@ -9,12 +9,16 @@ from ray_operator.reconcile.rayservice.children import GATEWAYS, ROUTES, SERVICE
 from ray_operator.reconcile.rayservice.decide import decide
 from ray_operator.reconcile.rayservice.observe import observe
 from ray_operator.reconcile.rayservice.world import LoadedService
+from ray_operator.resources import operator_account
 from ray_operator.resources.rayservice import validation
 from ray_operator.resources.rayservice.service import Service
 
 
 def _validate(context: Context, loaded: LoadedService) -> list[str]:
-    return validation.problems(Service.read(loaded.metadata, loaded.written), context.settings.defaults)
+    service, settings = Service.read(loaded.metadata, loaded.written), context.settings
+    return validation.problems(service, settings.defaults) or operator_account.in_cluster_spec(
+        service.spec.ray_cluster_config, loaded.metadata.namespace, settings.site, "rayClusterConfig."
+    )
 
 
 def _clusters(loaded: LoadedService) -> list[str]:

@@ -127,7 +127,7 @@ def _state(draft: Draft, invalid: Cause | None) -> tuple[str, str]:
     if failure:
         return "ready", f"The spec is not what runs. {failure.message} {_RETRY}"
     note = draft.gateway_problem or (active.obstacle if active.heard else None)
-    return "ready", _HELD_BACK if draft.held_back else note.message if note else ""
+    return "ready", _HELD_BACK if draft.held_back else note.message if note else draft.remark
 
 
 def _ready(draft: Draft, invalid: Cause | None) -> Condition:
