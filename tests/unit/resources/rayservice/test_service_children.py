@@ -1,6 +1,7 @@
 """What is built for a RayService, and what is refused. `UPDATE_GOLDEN=1` writes the golden file afresh."""
 
 import os
+from dataclasses import replace
 
 import msgspec
 import pytest
@@ -9,6 +10,8 @@ import yaml
 from ray_operator.api import labels
 from ray_operator.api.meta import Metadata
 from ray_operator.resources.raycluster import validation as cluster_validation
+from ray_operator.resources.raycluster.cluster import Site
+from ray_operator.resources.raycluster.network_policy import network_policies
 from ray_operator.resources.rayservice import cluster, exposure, source, validation
 from ray_operator.resources.rayservice.service import Service
 from tests.support import ROOT
@@ -147,6 +150,12 @@ def test_the_heads_template_keeps_its_own_settings_but_not_the_serve_label():
         "stop",
     ]
     assert template["metadata"]["labels"] == {}
+
+
+def test_a_fenced_cluster_admits_the_operator_to_its_proxies_and_metrics():
+    fenced = replace(as_cluster(built({f"{CLUSTER}/networkPolicy": {}})), site=Site(operator_namespace="ops"))
+    for policy in network_policies(fenced):
+        assert [port["port"] for port in policy["spec"]["ingress"][-1]["ports"]] == [8000, 8080]
 
 
 def stepped(**options):
