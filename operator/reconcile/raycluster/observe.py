@@ -12,8 +12,8 @@ from ray_operator.kube.kinds import Kind
 from ray_operator.reconcile.core.context import CLUSTER_SECRETS, Context, Watched
 from ray_operator.reconcile.core.ownership import belongs_to
 from ray_operator.reconcile.core.plan import Recall
-from ray_operator.reconcile.raycluster.world import LoadedCluster, Observed, World
-from ray_operator.resources.raycluster import names
+from ray_operator.reconcile.raycluster.world import LoadedCluster, Observed, World, former_uids
+from ray_operator.resources.raycluster import external_redis, names
 
 _SERVICES = Watched(kinds.SERVICE, Service, labels.CLUSTER)
 _DEPLOYMENTS = Watched(kinds.DEPLOYMENT, Workload, labels.CLUSTER)
@@ -30,12 +30,15 @@ CHILDREN: tuple[Watched[Any], ...] = (
 
 
 def observe(context: Context, loaded: LoadedCluster, recall: Recall) -> World:
-    settings = context.settings
+    settings, observed = context.settings, objects(context, loaded.metadata)
     return World(
-        observed=objects(context, loaded.metadata),
+        observed=observed,
         recall=recall,
         taken=frozenset(_taken(context, loaded)),
         fresh_token=secrets.token_hex(32).encode(),
+        others_storage_namespaces=_storage_namespaces(context, loaded.metadata)
+        if observed.former_uids
+        else frozenset(),
         defaults=settings.defaults,
         site=settings.site,
         upgrade_strategy=settings.upgrade_strategy,
@@ -44,19 +47,31 @@ def observe(context: Context, loaded: LoadedCluster, recall: Recall) -> World:
 
 def objects(context: Context, owner: Metadata) -> Observed:
     key = owner.namespace, owner.name
+    found = {each.kind: context.store(each).labelled_for(*key) for each in CHILDREN}
+    children = {kind: [child for child in some if belongs_to(owner, child.metadata)] for kind, some in found.items()}
+    former = tuple(dict.fromkeys(uid for some in children.values() for child in some for uid in former_uids(child)))
     labelled = sorted(context.pods.labelled_for(*key), key=lambda pod: (pod.metadata.creation_timestamp, pod.name))
-    ours = [pod for pod in labelled if pod.metadata.annotations.get(labels.CLUSTER_UID) == owner.uid]
+    ours = [pod for pod in labelled if pod.metadata.annotations.get(labels.CLUSTER_UID) in (owner.uid, *former)]
     # We never own a pod directly.
     kuberays = [pod for pod in labelled if (boss := pod.metadata.controller) and boss.uid == owner.uid]
     return Observed(
-        children={
-            each.kind: [child for child in context.store(each).labelled_for(*key) if belongs_to(owner, child.metadata)]
-            for each in CHILDREN
-        },
+        children=children,
         pods=[pod for pod in ours if not pod.finished],
         kuberay_pods=[pod for pod in kuberays if not pod.finished],
         pods_going=any(pod.terminating for pod in ours),
+        of_other_uids=[
+            (kind, child)
+            for kind, some in found.items()
+            for child in some
+            if child.metadata.annotations.get(labels.CLUSTER_UID, "") not in ("", owner.uid)
+        ],
+        former_uids=former,
     )
+
+
+def _storage_namespaces(context: Context, besides: Metadata) -> frozenset[str]:
+    others = (each.metadata for each in context.clusters if each.metadata.uid != besides.uid)
+    return frozenset(map(external_redis.default_namespace, others))
 
 
 def _taken(context: Context, loaded: LoadedCluster) -> Iterator[tuple[Kind, str]]:

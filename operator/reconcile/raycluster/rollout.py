@@ -6,16 +6,20 @@
   return only once the old head is gone. Two versions of Ray never meet.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ray_operator.api import labels
 from ray_operator.api.raycluster.groups import Group
 from ray_operator.api.raycluster.options import UpgradeType
+from ray_operator.reconcile.raycluster.ownership import just_taken
 from ray_operator.reconcile.raycluster.world import Observed, revision
-from ray_operator.resources.raycluster import input_hashes, template_record
+from ray_operator.resources.raycluster import external_redis, input_hashes, restoring, template_record
 from ray_operator.resources.raycluster.cluster import Cluster
+from ray_operator.resources.raycluster.origin import Origin
 from ray_operator.resources.raycluster.pod.template import pod_template
 from ray_operator.resources.raycluster.template_record import TemplateRecord
+
+UNSEEN_TOKEN = "asked:"  # and a hash of the last rotation: it stands for the token in a user's own Secret
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,11 @@ class Rollout:
 
 def plan(cluster: Cluster, observed: Observed, strategy: UpgradeType, token: str, *, head_known: bool) -> Rollout:
     """`token` is a fingerprint, and `head_known` says that the running head has been asked for its versions."""
+    planned = _plan(cluster, observed, strategy, token, head_known=head_known)
+    return replace(planned, workers_stopped=True) if restoring.under_way(cluster) else planned
+
+
+def _plan(cluster: Cluster, observed: Observed, strategy: UpgradeType, token: str, *, head_known: bool) -> Rollout:
     groups = {group.name: group for group in cluster.spec.groups}
     records = {name: record for name, record in observed.records.items() if name in groups}
     epoch = max((record.epoch for record in records.values()), default=0)
@@ -59,6 +68,10 @@ def plan(cluster: Cluster, observed: Observed, strategy: UpgradeType, token: str
 
     holding = (strategy == "None" or cluster.metadata.switched_on(labels.HOLD_UPDATES)) and not cluster.spec.suspended
     cause, urgent = _restart_cause(list(records.values()), shared, restarted_at, token, strategy, edited=bool(edited))
+    if observed.former_uids and any(_serves_the_original(cluster, observed, each) for each in records.values()):
+        cause, urgent = "it was restored in another namespace, or beside the original", True
+    if any((workload := observed.workload(name)) and just_taken(workload) for name in records):
+        holding, urgent = True, False
     if cause:
         final = {name: build(group, epoch + 1) for name, group in groups.items()}
     else:
@@ -70,7 +83,7 @@ def plan(cluster: Cluster, observed: Observed, strategy: UpgradeType, token: str
     if holding and not urgent:
         held = tuple(name for name in groups if unchanged[name].revision != final[name].revision)
         return Rollout(unchanged, final, _old_head_remains(observed, epoch), held=held)
-    if cause and _workers_remain(observed):
+    if cause and workers_remain(observed):
         return Rollout(unchanged, final, workers_stopped=True, restart_cause=cause)
     if cause:
         return Rollout(final, final, workers_stopped=observed.head is not None, restart_cause=cause)
@@ -91,14 +104,30 @@ def _restart_cause(
     """Why everything must restart, and whether that overrides a hold."""
     if any(record.restarted_at != restarted_at for record in records):
         return "a restart was asked for", True
-    if any(record.token and token and record.token != token for record in records):
+    if any(_has_another_token(record, token, shared) for record in records):
         return "the token changed", True  # new pods could not join the old
     if any(record.shared != shared for record in records):
         return "the Ray or Python version, the authentication, the head's address or its store changed", False
     return ("a template changed, and upgradeStrategy is Recreate" if edited and strategy == "Recreate" else ""), False
 
 
-def _workers_remain(observed: Observed) -> bool:
+def _has_another_token(record: TemplateRecord, token: str, shared: str) -> bool:
+    if token.startswith(UNSEEN_TOKEN) or record.token.startswith(UNSEEN_TOKEN):
+        return token not in ("", record.token) and record.shared == shared  # a move to another Secret is an edit
+    return bool(record.token and token) and record.token != token
+
+
+def _serves_the_original(cluster: Cluster, observed: Observed, record: TemplateRecord) -> bool:
+    """Its workers would join the original's head, or its head would use the original's keys."""
+    origin = Origin.of(record)
+    not_inherited = set(observed.former_uids) - {external_redis.default_namespace(cluster.metadata)}
+    stated = external_redis.storage_namespace(cluster, "") != {"value": ""}
+    return origin.uid != cluster.metadata.uid and (
+        origin.namespace != cluster.namespace or (origin.storage_namespace in not_inherited and not stated)
+    )
+
+
+def workers_remain(observed: Observed) -> bool:
     return bool(observed.workers) or any(child.spec.replicas for child in observed.deployments)
 
 

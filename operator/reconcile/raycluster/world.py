@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ray_operator.api import labels
 from ray_operator.api.raycluster.options import UpgradeType
 from ray_operator.api.raycluster.spec import RayClusterSpec
-from ray_operator.api.raycluster.status import Defaults, RayClusterStatus
+from ray_operator.api.raycluster.status import Defaults, RayClusterStatus, Versions
 from ray_operator.kube import kinds
 from ray_operator.kube.children import Child, Claim, Secret, Service, Workload
 from ray_operator.kube.kinds import Kind
@@ -23,6 +23,7 @@ from ray_operator.resources.raycluster.pod import capacity
 from ray_operator.resources.raycluster.template_record import TemplateRecord
 
 LoadedCluster = Loaded[RayClusterSpec, RayClusterStatus]
+FORMER_UIDS = "ray.io/former-cluster-uids"  # on a child that was taken back after a restore; the oldest first
 
 
 def revision(pod: Pod) -> str:
@@ -38,6 +39,11 @@ def group_name(item: Pod | Child) -> str:
     return item.metadata.labels.get(labels.GROUP, "")
 
 
+def former_uids(child: Child) -> list[str]:
+    noted = child.metadata.annotations.get(FORMER_UIDS)
+    return noted.split(",") if noted else []
+
+
 @dataclass
 class Observed:
     """One cluster's children and pods, as the caches have them."""
@@ -46,6 +52,8 @@ class Observed:
     pods: list[Pod] = field(default_factory=list)  # oldest first, and without those that have finished
     kuberay_pods: list[Pod] = field(default_factory=list)
     pods_going: bool = False  # some are being removed, whether or not they have finished
+    of_other_uids: list[tuple[Kind, Child]] = field(default_factory=list)  # made for a cluster of this name
+    former_uids: tuple[str, ...] = ()  # that the cluster had before it was restored
 
     def of_kind(self, kind: Kind) -> list[Child]:
         return self.children.get(kind, [])
@@ -61,6 +69,11 @@ class Observed:
 
     def claim(self, name: str | None) -> Claim | None:
         return cast("Claim | None", self.child(kinds.CLAIM, name))
+
+    def retained(self, name: str | None) -> Child | None:
+        """The claim that an earlier cluster of this name left."""
+        claims = (child for kind, child in self.of_other_uids if kind == kinds.CLAIM and child.name == name)
+        return next((claim for claim in claims if not claim.metadata.controller and not claim.terminating), None)
 
     @property
     def deployments(self) -> list[Workload]:
@@ -95,6 +108,8 @@ class Observed:
 @dataclass(frozen=True, slots=True)
 class Notes:
     token: bytes | None = field(default=None, repr=False)  # the last one seen in our Secret
+    rotated_at: str = ""  # the rotation that made it
+    versions: tuple[Versions, ...] = ()  # those that the last plan began with, and those that it reported
     swap_ends: datetime | None = None
 
 
@@ -104,6 +119,7 @@ class World:
     recall: Recall = field(default_factory=Recall)
     taken: frozenset[tuple[Kind, str]] = frozenset()  # names that we would like, but another cluster's children have
     fresh_token: bytes = field(default=b"", repr=False)
+    others_storage_namespaces: frozenset[str] = frozenset()  # their defaults; known only to a restored cluster
     # The operator's settings
     defaults: Defaults = field(default_factory=lambda: BUILT_IN_DEFAULTS)
     site: Site = field(default_factory=Site)

@@ -13,6 +13,8 @@ from ray_operator.resources.raycluster.metadata import child
 TOKEN_KEY = "auth_token"
 MODE_VARIABLE = "RAY_AUTH_MODE"
 TOKEN_VARIABLE = "RAY_AUTH_TOKEN"
+# On a RayCluster, a new value asks for a new token. On our Secret, it is the value that its token was made for.
+ROTATED_AT = "ray.io/token-rotated-at"
 
 
 def _head_variable(cluster: Cluster, name: str) -> Json:
@@ -45,6 +47,15 @@ def written_token(cluster: Cluster) -> str:
     return str(_head_variable(cluster, TOKEN_VARIABLE).get("value", ""))
 
 
+def why_not_rotatable(cluster: Cluster) -> str:
+    """The rest of a sentence about the cluster, or nothing."""
+    if source(cluster).mode == "disabled":
+        return "has no token to rotate: set authOptions.mode to token"
+    if written_token(cluster):
+        return f"has its token written in its templates: change {TOKEN_VARIABLE} there, or remove it"
+    return ""
+
+
 def variables(auth: AuthStatus) -> list[Json]:
     # The mode is always set, since without it a head turns tokens on whenever it finds one.
     mode = variable(MODE_VARIABLE, auth.mode)
@@ -54,11 +65,13 @@ def variables(auth: AuthStatus) -> list[Json]:
     return [mode, {"name": TOKEN_VARIABLE, "valueFrom": {"secretKeyRef": reference}}]
 
 
-def fingerprint(cluster: Cluster, token: bytes) -> str:
-    return digest([cluster.metadata.uid, token], 8)
+def fingerprint(cluster: Cluster, token: bytes, former_uid: str = "") -> str:
+    return digest([former_uid or cluster.metadata.uid, token], 8)
 
 
 def secret(cluster: Cluster, token: bytes) -> Json:
     annotations = {labels.TOKEN_FINGERPRINT: fingerprint(cluster, token)}
+    if rotated_at := cluster.metadata.annotations.get(ROTATED_AT):
+        annotations[ROTATED_AT] = rotated_at
     data = {TOKEN_KEY: base64.b64encode(token).decode()}
     return child(cluster, "v1", "Secret", cluster.name, annotations=annotations) | {"type": "Opaque", "data": data}

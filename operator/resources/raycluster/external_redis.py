@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import msgspec
 
 from ray_operator.api import labels
+from ray_operator.api.meta import Metadata
 from ray_operator.api.model import Json
 from ray_operator.api.raycluster.options import Credential
 from ray_operator.resources.raycluster.cluster import Cluster
@@ -12,6 +13,8 @@ from ray_operator.resources.raycluster.pod import start_params
 
 ADDRESS_VARIABLE = "RAY_REDIS_ADDRESS"
 NAMESPACE_VARIABLE = "RAY_external_storage_namespace"
+# On a restored RayCluster: <its UID>=<the storage namespace that it had by default>. A copy of it has another UID.
+INHERITED_NAMESPACE = "ray.io/inherited-storage-namespace"
 CREDENTIAL_VARIABLES = {"redis-username": "REDIS_USERNAME", "redis-password": "REDIS_PASSWORD"}
 
 
@@ -27,6 +30,11 @@ class ExternalRedis:
 def _head_setting(cluster: Cluster, name: str) -> Json:
     entry = cluster.spec.head_group_spec.variable(name) or {}
     return {key: value for key, value in entry.items() if key != "name" and value}
+
+
+def default_namespace(cluster: Metadata) -> str:
+    heir, _, inherited = cluster.annotations.get(INHERITED_NAMESPACE, "").partition("=")
+    return inherited if inherited and heir == cluster.uid else cluster.uid
 
 
 def storage_namespace(cluster: Cluster, default: str) -> Json:
@@ -60,6 +68,6 @@ def of(cluster: Cluster) -> ExternalRedis | None:
     }
     return ExternalRedis(
         address=address,
-        storage_namespace=storage_namespace(cluster, cluster.metadata.uid),
+        storage_namespace=storage_namespace(cluster, default_namespace(cluster.metadata)),
         credentials={flag: setting for flag, setting in credentials.items() if setting},
     )

@@ -1,0 +1,104 @@
+"""A cluster that comes back from a backup: a backup tool's, in any order, or that of `rayctl restore`."""
+
+from datetime import datetime, timedelta
+
+from ray_operator.api import labels
+from ray_operator.api.meta import find_condition
+from ray_operator.api.raycluster.status import READY, RayClusterStatus
+from ray_operator.kube import kinds
+from ray_operator.kube.events import Event
+from ray_operator.reconcile.core.cause import Cause
+from ray_operator.reconcile.core.plan import Patch, Plan
+from ray_operator.reconcile.raycluster import ownership
+from ray_operator.reconcile.raycluster.status import Report
+from ray_operator.reconcile.raycluster.world import Observed, World
+from ray_operator.resources.raycluster import auth, external_redis, names, restoring, state
+from ray_operator.resources.raycluster.cluster import Cluster
+from ray_operator.resources.raycluster.origin import Origin
+
+PATIENCE = timedelta(seconds=60)
+AWAITING = "AwaitingRestore"
+
+
+def take_back(plan: Plan, cluster: Cluster, previous: RayClusterStatus, world: World, now: datetime) -> Cause | None:
+    """Why nothing else may be written yet."""
+    if cluster.metadata.switched_on(labels.PAUSED):
+        return None
+    under_way = Cause(AWAITING, "The cluster is taking back its restored objects.", problem=False)
+    if takings := ownership.takings(cluster, world.observed):
+        plan.edits += takings
+        taken = ", ".join(f"{each.kind.name} {each.name}" for each in takings[:10])
+        plan.announcements.append(Event("Adopted", f"Took back what the cluster had under an earlier UID: {taken}."))
+        return world.recall.refusal or under_way
+    deadline = (cluster.metadata.creation_timestamp or now - PATIENCE) + PATIENCE
+    if now < deadline and _looks_restored(cluster, previous, world) and (missing := _missing(cluster, world.observed)):
+        # A backup tool passes over what exists, so whatever we made now would stand in for the real thing for good.
+        plan.review_at.append(deadline)
+        message = (
+            f"The cluster seems to come from a backup, so it waits for {' and '.join(missing)} to be restored. "
+            f"At {deadline:%H:%M:%S} UTC it makes anew what is still missing."
+        )
+        return Cause(AWAITING, message, problem=False)
+    if inherited := _storage_namespace_to_inherit(cluster, world):
+        path = "/metadata/annotations/" + external_redis.INHERITED_NAMESPACE.replace("/", "~1")
+        plan.own_patch = (
+            [] if cluster.metadata.annotations else [{"op": "add", "path": "/metadata/annotations", "value": {}}]
+        )
+        plan.own_patch.append({"op": "add", "path": path, "value": f"{cluster.metadata.uid}={inherited}"})
+        plan.review_at.append(now + timedelta(seconds=0.2))  # our own write queues nothing
+        return under_way
+    return None
+
+
+def go_on(plan: Plan, cluster: Cluster, observed: Observed, report: Report) -> None:
+    """Adds to an ordinary plan."""
+    if observed.former_uids and not cluster.metadata.switched_on(labels.PAUSED):
+        # Their templates keep the old UID, since a change would restart them. Others know a cluster's pods by this.
+        ours = {labels.CLUSTER_UID: cluster.metadata.uid}
+        plan.edits += [
+            Patch(kinds.POD, pod.name, {"metadata": {"annotations": ours}})
+            for pod in observed.pods
+            if pod.metadata.annotations[labels.CLUSTER_UID] != cluster.metadata.uid
+        ]
+    if restoring.under_way(cluster):
+        plan.events = [event for event in plan.events if event.reason != "StateLost"]
+        if observed.head and observed.head.ready and not (report.cause and report.cause.reason == "Updating"):
+            message = (
+                "The workers wait for `rayctl restore` to load the head's state. If that has stopped, run it again, "
+                f"or remove the annotation {restoring.RESTORING}."
+            )
+            report.cause = Cause("Restoring", message, problem=False)
+
+
+def _looks_restored(cluster: Cluster, previous: RayClusterStatus, world: World) -> bool:
+    """Or else it has no child, and yet bears traces of an operator that are not of our own first attempts."""
+    if world.observed.former_uids:
+        return True
+    if cluster.metadata.generation != 1 or any(world.observed.children.values()) or world.recall.outcome:
+        return False
+    ready = find_condition(previous.conditions, READY)
+    untried = ready is None or ready.reason == AWAITING
+    return bool(previous.head.pod_name) or (untried and labels.AGREED_REPLICAS in cluster.metadata.annotations)
+
+
+def _missing(cluster: Cluster, observed: Observed) -> list[str]:
+    """Only these hold something that the spec doesn't."""
+    wanted = [(kinds.STATEFUL_SET, names.head(cluster.name))]
+    wanted += [(kinds.SECRET, cluster.name)] if auth.needs_our_secret(cluster) else []
+    wanted += [(kinds.CLAIM, names.state_claim(cluster.name))] if state.claim(cluster) else []
+    return [
+        f"{kind.name} {name}"
+        for kind, name in wanted
+        if not observed.child(kind, name) and not (kind == kinds.CLAIM and observed.retained(name))
+    ]
+
+
+def _storage_namespace_to_inherit(cluster: Cluster, world: World) -> str:
+    """In an external Redis it was the old UID, unless the spec states one. Never one that a living cluster has."""
+    former = world.observed.former_uids
+    redis = external_redis.of(cluster) if former else None
+    if not redis or redis.storage_namespace != {"value": cluster.metadata.uid}:
+        return ""
+    record = world.observed.records.get(labels.HEAD_GROUP)
+    used = Origin.of(record).storage_namespace if record else former[0]
+    return used if used in former and used not in world.others_storage_namespaces else ""
