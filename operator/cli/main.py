@@ -17,6 +17,9 @@ VERBS = {
         "suspend",
         "resume",
         "restart",
+        "rotate_token",
+        "backup",
+        "restore",
     ],
     "Work": [
         "submit",

@@ -1,0 +1,1 @@
+"""Saving a cluster to a file, and bringing it back."""
