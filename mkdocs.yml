@@ -55,6 +55,7 @@ nav:
       - tasks/gpus.md
       - tasks/queues.md
       - tasks/head-state.md
+      - tasks/backup.md
       - tasks/troubleshooting.md
   - Concepts:
       - concepts/clusters.md

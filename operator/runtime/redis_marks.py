@@ -12,10 +12,10 @@ def _key(storage_namespace: str) -> str:
 
 
 async def read(login: Login, storage_namespace: str) -> bytes:
-    async with redis_store._connected(login) as connection:
+    async with redis_store.connected(login) as connection:
         return bytes(await connection.getrange(_key(storage_namespace), 0, _MAX_BYTES))
 
 
 async def write(login: Login, storage_namespace: str, mark: bytes) -> None:
-    async with redis_store._connected(login) as connection:
+    async with redis_store.connected(login) as connection:
         await connection.set(_key(storage_namespace), mark)

@@ -21,7 +21,7 @@ from ray_operator.reconcile.core.context import Context
 from ray_operator.reconcile.raycluster.observe import CHILDREN
 from ray_operator.reconcile.raycluster.world import revision
 from ray_operator.resources.raycluster import state, template_record
-from ray_operator.resources.raycluster.external_redis import ADDRESS_VARIABLE, NAMESPACE_VARIABLE
+from ray_operator.resources.raycluster.external_redis import ADDRESS_VARIABLE, NAMESPACE_VARIABLE, default_namespace
 from ray_operator.runtime import redis_store
 
 ORPHAN = "orphan"  # Kubernetes' finalizer for --cascade=orphan
@@ -94,7 +94,8 @@ def _in_spec(cluster: CustomResource) -> Json | None:
         stated = options.get("externalStorageNamespace") or cluster.metadata.annotations.get(labels.STORAGE_NAMESPACE)
     except (LookupError, TypeError, AttributeError, ValueError, RecursionError, msgspec.DecodeError):
         return _UNKNOWN
-    return {"value": stated} if stated else variables.get(NAMESPACE_VARIABLE) or {"value": cluster.metadata.uid}
+    default = {"value": default_namespace(cluster.metadata)}
+    return {"value": stated} if stated else variables.get(NAMESPACE_VARIABLE) or default
 
 
 def _in_pod(pod: Json) -> Json | None:

@@ -108,9 +108,9 @@ class Observed:
 @dataclass(frozen=True, slots=True)
 class Notes:
     token: bytes | None = field(default=None, repr=False)  # the last one seen in our Secret
-    rotated_at: str = ""  # the rotation that made it
-    versions: tuple[Versions, ...] = ()  # those that the last plan began with, and those that it reported
     swap_ends: datetime | None = None
+    rotated_at: str = ""  # the rotation that made the token
+    versions: tuple[Versions, ...] = ()  # those that the last plan began with, and those that it reported
 
 
 @dataclass(frozen=True)

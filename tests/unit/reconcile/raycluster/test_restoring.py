@@ -12,10 +12,10 @@ from ray_operator.kube.objects import ContainerStatus
 from ray_operator.reconcile.core.plan import Plan, Recall
 from ray_operator.reconcile.core.questions import Answer
 from ray_operator.reconcile.raycluster import ownership, restored, tokens
-from ray_operator.reconcile.raycluster.world import Observed, World
-from ray_operator.resources.raycluster import state
+from ray_operator.reconcile.raycluster.world import Notes, Observed, World
+from ray_operator.resources.raycluster import auth, state
 from tests.support import ray_cluster
-from tests.support.models import UID, as_cluster, running
+from tests.support.models import TOKEN, UID, as_cluster, running
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 SCALED = {"annotations": {"ray.io/agreed-replicas": "workers=1"}}
@@ -94,3 +94,12 @@ def test_a_changed_secret_is_reported_until_every_pod_has_it(head_started, worke
     )
     world = World(observed, Recall({("token", ("id", 8265, "mine")): Answer(value=head_refuses)}))
     assert bool(tokens.conditions(Plan(), cluster, previous, world)) is stays
+
+
+@pytest.mark.parametrize(("workers", "token", "noted"), [(True, TOKEN, ""), (False, b"fresh", "now")])
+def test_a_rotation_leaves_the_secret_alone_until_the_workers_have_drained(workers, token, noted):
+    observed = running(as_cluster(ray_cluster("c")), workers=workers)
+    asking = as_cluster(ray_cluster("c") | {"metadata": {"name": "c", "annotations": {auth.ROTATED_AT: "now"}}})
+    cluster, chosen, fingerprint = tokens.settle(Plan(notes=Notes()), asking, World(observed, fresh_token=b"fresh"))
+    assert (chosen, auth.secret(cluster, chosen)["metadata"]["annotations"].get(auth.ROTATED_AT, "")) == (token, noted)
+    assert fingerprint not in ("", auth.fingerprint(cluster, TOKEN))
