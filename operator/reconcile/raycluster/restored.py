@@ -50,7 +50,7 @@ def take_back(plan: Plan, cluster: Cluster, previous: RayClusterStatus, world: W
     return None
 
 
-def go_on(plan: Plan, cluster: Cluster, observed: Observed, report: Report) -> None:
+def go_on(plan: Plan, cluster: Cluster, observed: Observed, report: Report, now: datetime) -> None:
     """Adds to an ordinary plan."""
     if observed.former_uids and not cluster.metadata.switched_on(labels.PAUSED):
         # Their templates keep the old UID, since a change would restart them. Others know a cluster's pods by this.
@@ -60,6 +60,8 @@ def go_on(plan: Plan, cluster: Cluster, observed: Observed, report: Report) -> N
             for pod in observed.pods
             if pod.metadata.annotations[labels.CLUSTER_UID] != cluster.metadata.uid
         ]
+    if observed.former_uids and any(ownership.just_taken(each) for each in observed.of_kind(kinds.STATEFUL_SET)):
+        plan.review_at.append(now + timedelta(seconds=3))  # for the updates that wait for its first write
     if restoring.under_way(cluster):
         plan.events = [event for event in plan.events if event.reason != "StateLost"]
         if observed.head and observed.head.ready and not (report.cause and report.cause.reason == "Updating"):
