@@ -27,7 +27,7 @@ async def ready_head(target: Target, timeout: float, *, after: Pod | None = None
                 return None
         return missing or "Waiting for the head."
 
-    await waiting._until(f"the head of {target.name} is not ready", obstacle, timeout)
+    await waiting.until(f"the head of {target.name} is not ready", obstacle, timeout)
     return heads[0]
 
 
@@ -42,4 +42,4 @@ async def saved_nodes_given_up(target: Target, timeout: float) -> None:
             left = sum(node["node_ip"] == NOWHERE for node in nodes)
             return f"Waiting for Ray to give up {terminal.count(left, 'saved node')}." if left else None
 
-        await waiting._until(f"the actors of {target.name} have not restarted", obstacle, timeout)
+        await waiting.until(f"the actors of {target.name} have not restarted", obstacle, timeout)

@@ -31,7 +31,7 @@ _LASTING = (
 )
 
 
-async def _until(goal: str, obstacle: Callable[[], Awaitable[str | None]], timeout: float) -> None:
+async def until(goal: str, obstacle: Callable[[], Awaitable[str | None]], timeout: float) -> None:
     """`obstacle` says what is still missing, in one line or several, and None at the end."""
     began, said = time.monotonic(), ""
     spinner = Spinner("line" if terminal.err.options.ascii_only else "dots")
@@ -122,7 +122,7 @@ async def settled(target: Target, timeout: float, *, releasing: bool = False) ->
         cluster = await target.get()
         return readiness.obstacle(cluster)
 
-    await _until(f"{target.name} is not ready", obstacle, timeout)
+    await until(f"{target.name} is not ready", obstacle, timeout)
     return cluster
 
 
@@ -139,7 +139,7 @@ async def drained(target: Target, timeout: float, describe: DescribeDrains | Non
         details = await describe(left) if describe else [f"`{target.command('status')}` shows what they hold."]
         return "\n  ".join([f"Waiting for {terminal.count(len(left), 'worker')} to drain.", *details])
 
-    await _until(f"{target.name} still has draining workers", obstacle, timeout)
+    await until(f"{target.name} still has draining workers", obstacle, timeout)
 
 
 async def suspended(target: Target, timeout: float) -> None:
@@ -149,7 +149,7 @@ async def suspended(target: Target, timeout: float) -> None:
         cluster = await target.get()
         return None if status_of(cluster).state == "suspended" else readiness.obstacle(cluster)
 
-    await _until(f"{target.name} is not suspended", obstacle, timeout)
+    await until(f"{target.name} is not suspended", obstacle, timeout)
 
 
 async def without_workers(target: Target, timeout: float) -> None:
@@ -163,7 +163,7 @@ async def without_workers(target: Target, timeout: float) -> None:
         left = sum(not is_head(pod) for pod in await target.pods())
         return f"Waiting for {terminal.count(left, 'worker')} to drain." if left else None
 
-    await _until(f"{target.name} still has workers", obstacle, timeout)
+    await until(f"{target.name} still has workers", obstacle, timeout)
 
 
 async def gone(target: Target, uid: str, timeout: float) -> None:
@@ -177,4 +177,4 @@ async def gone(target: Target, uid: str, timeout: float) -> None:
         left = sum(pod.metadata.annotations.get(labels.CLUSTER_UID) == uid for pod in await target.pods())
         return f"Waiting for {terminal.count(left, 'pod')} to go." if left else None
 
-    await _until(f"{target.word} is not gone", obstacle, timeout)
+    await until(f"{target.word} is not gone", obstacle, timeout)

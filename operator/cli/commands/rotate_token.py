@@ -72,4 +72,4 @@ async def _new_token(target: Target, name: str, asked: str, timeout: float) -> N
         done = updating.annotations(secret).get(auth.ROTATED_AT) == asked
         return None if done else "Waiting for the operator, which may be paused or too old to rotate tokens."
 
-    await waiting._until(f"{target.name} has no new token", obstacle, timeout)
+    await waiting.until(f"{target.name} has no new token", obstacle, timeout)

@@ -102,7 +102,7 @@ async def until(target: Target, goal: str, obstacle: Obstacle, timeout: float) -
                 found += f"\n  Cluster {name}: {delay}"
         return found
 
-    await waiting._until(goal, missing, timeout)
+    await waiting.until(goal, missing, timeout)
     return resource
 
 
