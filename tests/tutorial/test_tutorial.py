@@ -15,6 +15,7 @@ VARYING = [
     r"\b\d+\.\d+\.\d+\.\d+\b",
     r"\b(\d+[hms])+\b",
     r"\b[\d.]+([KMG]i|B)\b",
+    r"^\d+ requests",
 ]
 
 
