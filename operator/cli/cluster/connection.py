@@ -21,7 +21,9 @@ from ray_operator.cli.output.terminal import log
 from ray_operator.kube.client import ApiError, Client
 from ray_operator.kube.kinds import RAY_CLUSTER, Kind
 
-INSTALL = "install the operator with `helm install ray-operator helm/ray-operator`"
+INSTALL = (
+    "install the operator with `helm install ray-operator helm/ray-operator --namespace ray-system --create-namespace`"
+)
 
 
 class NoKubeconfig(Failure):

@@ -125,7 +125,8 @@ def _workers(view: Overview) -> Iterator[RenderableType]:
         memory = size(use.memory_bytes) if use.memory_bytes else "-"
         return node.pod, state(node.state), *shares, use.tasks, use.actors, memory, size(use.object_store_bytes)
 
-    unready_first = sorted(view.workers, key=lambda node: node.state == "ready")
+    listed = [node for node in view.workers if node.use or node.state != "draining"]  # those have their own table
+    unready_first = sorted(listed, key=lambda node: node.state == "ready")
     yield from _limited(headings, [row(node) for node in unready_first])
 
 

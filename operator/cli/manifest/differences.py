@@ -11,7 +11,8 @@ from ray_operator.resources.rayjob.job import Job
 
 def of_job(job: Job) -> Iterator[str]:
     if job.spec.submission_mode == "SidecarMode":
-        yield f"SidecarMode adds no sidecar to the head: the job's output is in `kubectl logs job/{job.name}`."
+        command = f"kubectl logs job/{job.name}{job.namespace and f' -n {job.namespace}'}"
+        yield f"SidecarMode adds no sidecar to the head: the job's output is in `{command}`."
     if job.operator_submits and job.spec.has_pod:
         yield "The operator submits the job, and the submitter's pod only follows its output."
 

@@ -77,7 +77,7 @@ def objects(path: str) -> list[Json]:
             _checked(item, f"{path}, document {number}") for item in (items if isinstance(items, list) else [items])
         ]
     if not found:
-        raise Failure(f"{path} is empty: give a manifest with a RayCluster")
+        raise Failure(f"{path} is empty: give a manifest with a RayCluster, a job or a service")
     return found
 
 
