@@ -33,10 +33,9 @@ with lazy_imports(globals()):
     from ray_operator.kube.client import ApiError
     from ray_operator.resources import bounded_yaml
     from ray_operator.resources.raycluster import validation
-    from ray_operator.resources.raycluster.cluster import Cluster
 
 _YAML_FIELDS = ("runtimeEnvYAML", "serveConfigV2")
-_MOST_OBJECTS = 500
+_MOST_OBJECTS = 250
 _MOST_MISSPELT = 50
 _MOST_EMBEDDED_VALUES = 50_000
 _UNSERVED = [kind for kind in [ray_kind("RayCronJob")] if kind not in KINDS]
@@ -149,6 +148,7 @@ def examine(resource: Json) -> Finding:
             raise SpecError(f"the kind {finding.kind} is not supported: use {any_of(KINDS)}")
         written = manifests.as_written(resource)
         manifests.checked_name(finding.name)
+        _drop_excess_groups(written["spec"] if kind == RAY_CLUSTER else owner_of(kind).cluster_spec(written)[1])
         if written["spec"].get("managedBy") == labels.MULTIKUEUE:
             finding.differences.append("MultiKueue manages it, so it is left alone here.")
         elif kind == RAY_CLUSTER:
@@ -160,14 +160,16 @@ def examine(resource: Json) -> Finding:
     return finding
 
 
-def _worth_a_closer_look(cluster: Cluster) -> bool:
-    return len(cluster.spec.worker_group_specs) <= MAX_GROUPS and validation.is_readable(cluster)
+def _drop_excess_groups(spec: object) -> None:
+    """One too many is enough to have it refused, and thousands would take seconds."""
+    if isinstance(spec, dict) and isinstance(groups := spec.get("workerGroupSpecs"), list):
+        del groups[MAX_GROUPS + 1 :]
 
 
 def _examine_cluster(resource: Json, finding: Finding) -> None:
     cluster = specs.read(resource)
     finding.refused += validation.problems(cluster)
-    if _worth_a_closer_look(cluster):
+    if validation.is_readable(cluster):
         finding.refused += islice(specs.misspelt_fields(cluster), _MOST_MISSPELT)
         finding.differences += differences.of_cluster(cluster)
 
@@ -175,7 +177,7 @@ def _examine_cluster(resource: Json, finding: Finding) -> None:
 def _examine_owner(owner: Owner, resource: Json, finding: Finding) -> None:
     finding.refused += owner.problems(resource)
     own = owner.own_cluster(resource)
-    if own and not _worth_a_closer_look(specs.read(own)):
+    if own and not validation.is_readable(specs.read(own)):
         return
     finding.differences += owner.differences(resource)
     if own:

@@ -48,7 +48,10 @@ def labelled(label: str, *parts: str | Text) -> Text:
 
 
 def show(line: object = "", style: str = "") -> None:
-    out.print(plain(line, style), soft_wrap=True)
+    if out.is_terminal:
+        out.print(plain(line, style), soft_wrap=True)
+    else:
+        print(plain(line).plain, flush=True)  # far quicker
 
 
 def show_screen(screen: RenderableType) -> None:

@@ -72,11 +72,16 @@ def test_a_bomb_is_refused_within_the_bound(tmp_path, name):
     assert time.process_time() - started < 3
 
 
-@pytest.mark.parametrize(("objects", "values"), [(501, 1), (4, 15_000)])
+@pytest.mark.parametrize(("objects", "values"), [(251, 1), (4, 15_000)])
 def test_many_objects_share_one_limit(tmp_path, objects, values):
     job = of_kind("RayJob", runtimeEnvYAML=json.dumps({"pip": ["a"] * values}))
     (tmp_path / "all.json").write_text(json.dumps({"kind": "List", "items": [job] * objects}))
-    assert "over the limit of 500 Ray objects, with 50,000 values" in call("check", tmp_path / "all.json").failed()
+    assert "over the limit of 250 Ray objects, with 50,000 values" in call("check", tmp_path / "all.json").failed()
+
+
+def test_too_many_groups_are_refused(check):
+    code, (finding,) = check(ray_cluster("a", workerGroupSpecs=[worker_group(f"g{n}") for n in range(103)]))
+    assert (code, finding["refused"]) == (1, ["workerGroupSpecs has over 100 groups"])
 
 
 def test_sigterm_ends_the_reading_of_a_file(tmp_path):
