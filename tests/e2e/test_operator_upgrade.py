@@ -1,10 +1,16 @@
-"""An upgrade of the operator restarts no Ray pod, even if it would build them differently."""
+"""An upgrade from a real release restarts no Ray pod or job, even to an operator that would build them differently."""
 
-import shutil
+import pytest
 
-from tests.support import ROOT, eventually, ray_cluster, run
+from tests.conftest import KUBE, OPERATOR
+from tests.support import eventually, ray_cluster, releases, worker_group
+from tests.support.drivers import count_on, start_counter, stop_counter
 from tests.support.faults import metric
-from tests.support.rayclusters import children, ray_container, restarts, scale, uids, variables
+from tests.support.namespaces import fresh_namespace
+from tests.support.operator_release import OperatorRelease
+from tests.support.ray import wait_ready
+from tests.support.rayclusters import CHILD_KINDS, name_of, ray_container, scale, set_field, uids, variables
+from tests.support.rayjobs import job_output, ray_job, wait_job
 
 NEWER_BUILDER = """
 
@@ -16,42 +22,139 @@ def pod_template(cluster, group):
     template["spec"]["containers"][0]["env"].append({"name": "NEWER_OPERATOR", "value": "yes"})
     return template
 """
+UNTIL_RELEASED = "echo $$ >> /tmp/starts; until [ -e /tmp/released ]; do sleep 0.5; done; echo the end"
+
+
+@pytest.fixture(params=releases.RELEASES)
+def kube(request, crds, operator_image, tmp_path_factory):
+    """A namespace that an earlier release serves."""
+    with fresh_namespace("operator-upgrade") as kube:
+        stash = request.node.getparent(pytest.Module).stash
+        stash[KUBE], stash[OPERATOR] = kube, OperatorRelease(kube, operator_image)
+        releases.install(kube, releases.copy_release(request.param, tmp_path_factory.mktemp("release")))
+        yield kube
 
 
 def load_newer_image(folder):
-    for name in "operator", "crds", "dev", "src":
-        shutil.copytree(ROOT / name, folder / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in "Dockerfile", ".dockerignore", "README.md", "pyproject.toml", "requirements.txt":
-        shutil.copy(ROOT / name, folder)
-    (folder / ".venv").symlink_to(ROOT / ".venv")
-    with (folder / "operator/resources/raycluster/pod/template.py").open("a") as builder:
+    with (releases.copy_checkout(folder) / "operator/resources/raycluster/pod/template.py").open("a") as builder:
         builder.write(NEWER_BUILDER)
-    return run(folder / "dev/cluster", "load", "operator").strip()
+    return releases.load_image(folder)
 
 
-def templates(kube, cluster):
-    workloads = children(kube, cluster, "statefulsets,deployments")
-    return {key: workload["spec"] for key, workload in workloads.items()}
+def start_work(kube):
+    """Three heads and one worker. The autoscaled cluster is the job's own."""
+    kube.run("run", "redis", "--image=redis:7", "--port=6379", "--expose", "--command", "--", "redis-server",
+             "--requirepass", "password", "--save", "")  # fmt: skip
+    kube.apply(ray_cluster("plain"))
+    autoscaled = ray_cluster("job", workerGroupSpecs=[worker_group(replicas=0)], enableInTreeAutoscaling=True)
+    kube.apply(ray_job("job", UNTIL_RELEASED, rayClusterSpec=autoscaled["spec"]))
+    eventually(lambda: redis(kube, "ping") == ["PONG"], 120)
+    store = {"redisAddress": "redis:6379", "redisPassword": {"value": "password"}}
+    kube.apply(ray_cluster("external", workers=0, gcsFaultToleranceOptions=store))
+
+    wait_ready(kube, "plain")
+    start_counter(kube, "plain", "kept", name_of(kube.workers("plain")[0]))
+    wait_ready(kube, "external")
+    wait_job(kube, "job", "Running", jobStatus="RUNNING")
+    eventually(lambda: kube.list("pods", "job-name=job")[0]["status"]["phase"] == "Running")
 
 
-def test_a_helm_upgrade_restarts_no_ray_pod(kube, operator, wait_ready, tmp_path):
-    kube.apply(ray_cluster("old"))
-    operator.image = load_newer_image(tmp_path)
-    wait_ready("old")
-    pods, before = kube.list("pods", "ray.io/cluster=old"), templates(kube, "old")
+def redis(kube, *command):
+    return kube.exec("redis", "redis-cli", "--no-auth-warning", "-a", "password", *command).split()
 
+
+def running(kube):
+    """All that an upgrade must leave as it is, by kind and name."""
+    found = {}
+    for item in kube.list(f"rayclusters,jobs,pods,{CHILD_KINDS}"):
+        if "ray-operator" in name_of(item):  # the chart's own
+            continue
+        status = item.get("status", {})
+        containers = status.get("initContainerStatuses", []) + status.get("containerStatuses", [])
+        found[item["kind"], name_of(item)] = {
+            "uid": item["metadata"]["uid"],
+            "leaving": "deletionTimestamp" in item["metadata"],
+            "containers": [(each["containerID"], each["state"]) for each in containers],
+            "template": item.get("spec", {}).get("template"),
+            "replicas": item.get("spec", {}).get("replicas"),
+            "data": item.get("data"),
+        }
+    job = kube.get("rayjob", "job")["status"]
+    found["RayJob", "job"] = [job[key] for key in ("jobDeploymentStatus", "jobId", "rayClusterName", "startTime")]
+    return found
+
+
+def upgrade(kube, image, step):
+    """Returns once the new operator has acted on every object, which an edit that restarts nothing shows."""
+    operator = OperatorRelease(kube, image)
     operator.start()
+    assert [pod["spec"]["containers"][0]["image"] for pod in operator.pods()] == [image]
+    clusters = [name_of(cluster) for cluster in kube.list("rayclusters")]
+    for name in clusters:
+        set_field(kube, name, "headServiceAnnotations", {"upgrade": str(step)})
+    job = kube.patch("rayjob", "job", {"spec": {"activeDeadlineSeconds": 3600 + step}})
+    for name in clusters:
+        wait_ready(kube, name)
+    wait_job(kube, "job", "Running", observedGeneration=job["metadata"]["generation"])
+    return operator
+
+
+def assert_kept(before, now):
+    """A later release may add children, but no pods."""
+    assert {key: now.get(key) for key in before} == before
+    assert [key for key in now.keys() - before.keys() if key[0] == "Pod"] == []
+
+
+def test_an_upgrade_restarts_nothing_and_the_work_goes_on(kube, operator_image, tmp_path):
+    start_work(kube)
+    before = running(kube)
+    assert sum(kind == "Pod" for kind, _ in before) == 6  # with Redis and the job's own
+
+    upgrade(kube, operator_image, 1)
+    assert_kept(before, running(kube))
+    operator = upgrade(kube, load_newer_image(tmp_path), 2)
+    assert_kept(before, running(kube))
     kube.apply(ray_cluster("new", pending=True))
-    built_anew = eventually(lambda: templates(kube, "new")["Deployment", "new-workers"])
-    assert "NEWER_OPERATOR" in variables(ray_container(built_anew))
-    wait_ready("old")
-    assert templates(kube, "old") == before
-    after = kube.list("pods", "ray.io/cluster=old")
-    assert (uids(after), restarts(after)) == (uids(pods), restarts(pods))
+    assert "NEWER_OPERATOR" in eventually(
+        lambda: variables(ray_container(kube.get("deployment", "new-workers")["spec"]))
+    )
+
+    the_job_ends_after_one_start(kube)
+    deleting_a_cluster_empties_its_redis(kube)
+    the_actor_outlives_its_head(kube)
 
     # The newer operator has to write the Deployment now, and keeps its template.
-    scale(kube, "old", 0)
-    workers = "Deployment", "old-workers"
-    eventually(lambda: templates(kube, "old")[workers]["replicas"] == 0)
-    assert templates(kube, "old")[workers]["template"] == before[workers]["template"]
+    scale(kube, "plain", 0)
+    eventually(lambda: kube.get("deployment", "plain-workers")["spec"]["replicas"] == 0)
+    assert (
+        kube.get("deployment", "plain-workers")["spec"]["template"] == before["Deployment", "plain-workers"]["template"]
+    )
     eventually(lambda: metric(operator, "ray_operator_drains_total", outcome="finished") == 1)
+
+
+def the_job_ends_after_one_start(kube):
+    cluster = kube.get("rayjob", "job")["status"]["rayClusterName"]
+    head = kube.head(cluster)
+    autoscaler = f"system:serviceaccount:{kube.namespace}:{head['spec']['serviceAccountName']}"
+    assert kube.run("auth", "can-i", "patch", f"rayclusters/{cluster}", "--as", autoscaler).strip() == "yes"
+    kube.exec(name_of(head), "touch", "/tmp/released")
+    wait_job(kube, "job", "Complete", jobStatus="SUCCEEDED", rayClusterName=cluster)
+    assert "the end" in job_output(kube, "job").splitlines()
+    assert len(kube.exec(name_of(head), "cat", "/tmp/starts").split()) == 1
+    kube.delete("rayjob", "job")
+
+
+def deleting_a_cluster_empties_its_redis(kube):
+    assert redis(kube, "keys", "RAY*")
+    kube.delete("raycluster", "external")
+    assert redis(kube, "keys", "RAY*") == []
+
+
+def the_actor_outlives_its_head(kube):
+    head = kube.head("plain")
+    kube.delete("pod", name_of(head))
+    eventually(lambda: kube.get("raycluster", "plain")["status"]["state"] != "ready")
+    wait_ready(kube, "plain")
+    assert uids([kube.head("plain")]) != uids([head])
+    assert count_on(kube, "plain", "kept") == 2
+    stop_counter(kube, "plain", "kept")  # or its worker would wait for it
