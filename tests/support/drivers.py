@@ -45,7 +45,7 @@ print(json.dumps([pb.NodeStatus.Name(node.status) for node in reply.cluster_reso
 
 def drive(kube, cluster, source, pod=None):
     """As run_driver, with Ray connected and the names in PRELUDE at hand."""
-    return run_driver(kube, cluster, PRELUDE + textwrap.dedent(source), pod)
+    return run_driver(kube, cluster, PRELUDE + textwrap.dedent(source), pod, timeout=550)  # a test's whole length
 
 
 def live_workers(kube, cluster):
