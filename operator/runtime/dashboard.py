@@ -21,9 +21,10 @@ Send = Callable[[str, str, dict[str, str], Any], Awaitable[aiohttp.ClientRespons
 class DashboardError(Exception):
     """The head gave no usable answer. `status` is None unless it replied with an HTTP error."""
 
-    def __init__(self, message: str, status: int | None = None) -> None:
+    def __init__(self, message: str, status: int | None = None, beginning: str = "") -> None:
         super().__init__(message)
         self.status = status
+        self.beginning = beginning  # of the reply; the message has its end
 
 
 class Dashboard:
@@ -63,7 +64,8 @@ class Dashboard:
                 reply = await _read_bounded(response)
             if response.status >= 300:
                 words = reply[-500:].decode(errors="replace").strip()
-                raise DashboardError(f"the dashboard answered {response.status}: {self.redact(words)}", response.status)
+                message = f"the dashboard answered {response.status}: {self.redact(words)}"
+                raise DashboardError(message, response.status, self.redact(reply[:20_000].decode(errors="replace")))
             return None if method == "PUT" and not reply else msgspec.json.decode(reply)
         except TimeoutError:
             raise DashboardError(f"the dashboard did not answer within {self._timeout:g} s") from None

@@ -12,7 +12,6 @@ from ray_operator.runtime.dashboard import Dashboard, DashboardError
 _PATH = "/api/serve/applications/"
 # pydantic quotes the value that it refuses, which may be a password, and links to its own manual.
 _PYDANTIC_EXTRAS = re.compile(r"\[type=\w+, input_value=.*|For further information visit \S+")
-_CUT_VALUE = re.compile(r"\A(?!.*\[type=).*input_type=\w+\]")  # only the end of an error is kept
 
 
 class Replica(Struct):
@@ -64,10 +63,6 @@ class Reading(Struct):
     def replica_addresses(self) -> set[str | None]:
         return {replica.node_ip for deployment in self.deployments.values() for replica in deployment.running}
 
-    @property
-    def healthy_proxy_addresses(self) -> set[str | None]:
-        return {proxy.node_ip for proxy in (self.proxies or {}).values() if proxy.status == "HEALTHY"}
-
 
 @dataclass(frozen=True)
 class Rejection:
@@ -95,6 +90,6 @@ async def deploy(dashboard: Dashboard, config: Json) -> Rejection | None:
         if error.status == 501:
             return Rejection("the head's image lacks ray[serve]")
         if error.status == 400:
-            return Rejection(_PYDANTIC_EXTRAS.sub("", _CUT_VALUE.sub("", str(error).partition(": ")[2])))
+            return Rejection(_PYDANTIC_EXTRAS.sub("", error.beginning))
         raise
     return None

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 
 import aiohttp
 
@@ -16,15 +17,23 @@ _IN_FLIGHT = re.compile(rb"ray_serve_(num_ongoing_(http|grpc)_requests|replica_p
 _FINISHED = re.compile(rb"ray_serve_deployment_(request|error)_counter(_total)?\{.*\} (\S+)")
 
 
-async def is_healthy(get: Get) -> bool | None:
-    """None if the pod gave no verdict, as with a network policy, or a proxy that is busy or speaks TLS."""
+class Health(Enum):
+    HEALTHY = auto()
+    DRAINING = auto()  # it still serves, for 30 s at least
+    DOWN = auto()
+    UNKNOWN = auto()  # as with a network policy, or a proxy that is busy or speaks TLS
+
+
+async def health(get: Get) -> Health:
     try:
         async with asyncio.timeout(HEALTH_TIMEOUT), await get("/-/healthz") as response:
-            return {200: True, 503: False}.get(response.status)
+            if response.status == 503:
+                return Health.DRAINING if b"being drained" in await response.content.read(200) else Health.DOWN
+            return Health.HEALTHY if response.status == 200 else Health.UNKNOWN
     except aiohttp.ClientConnectorError as error:
-        return False if isinstance(error.os_error, ConnectionRefusedError) else None
+        return Health.DOWN if isinstance(error.os_error, ConnectionRefusedError) else Health.UNKNOWN
     except (aiohttp.ClientError, TimeoutError):
-        return None
+        return Health.UNKNOWN
 
 
 @dataclass

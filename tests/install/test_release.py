@@ -49,5 +49,7 @@ def test_the_built_in_roles_cover_ray(kube, helm):
         eventually(lambda user=user: allowed(kube, user, "get", "rayclusters", "status"))
         assert allowed(kube, user, "patch", "rayclusters", "scale")
         assert not allowed(kube, user, "patch", "rayclusters", "status")
+        assert allowed(kube, user, "patch", "rayservices")
+    assert allowed(kube, "view", "list", "rayservices")
     assert not allowed(kube, "view", "create", "rayclusters")
     assert not allowed(kube, "view", "patch", "rayclusters", "scale")

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections import Counter
+from collections import defaultdict
+from functools import partial
 
 import pytest
 
@@ -13,7 +14,7 @@ from tests.support.serve_stand_in import StandIn, ray_service
 from tests.support.service_model import config
 
 CLEAN = "clean"
-CUT = {f"cut{k:02}": k for k in range(1, 15)}
+CUT = {f"cut{k:02}": k for k in range(1, 12)}
 
 
 @pytest.fixture
@@ -99,15 +100,39 @@ def test_it_takes_over_kuberays_services_in_place(kube, proxied, serve):
     assert kube.get("service", "k-serve-svc")["spec"]["clusterIP"] == old["spec"]["clusterIP"]
 
 
-def is_the_services_own(call):
-    """Its clusters' reconciles have a test of their own."""
+def test_a_plain_clusters_serve_service_follows_its_proxies(kube, proxied, serve):
+    def marks():
+        return [pod["metadata"]["labels"].get("ray.io/serve") for pod in (kube.head("plain"), *kube.workers("plain"))]
+
+    cluster = ray_cluster("plain")
+    cluster["metadata"]["annotations"] = {"ray.io/enable-serve-service": "true"}
+    kube.apply(cluster)
+    serve.until(lambda: marks() == ["false", "false"] and kube.get("raycluster", "plain")["status"]["state"] == "ready")
+    worker = serve.rays[kube.workers("plain")[0]["metadata"]["name"]]
+    worker.config = {"applications": []}
+    serve.until(lambda: marks() == ["false", "true"])
+    worker.config = None
+    serve.until(lambda: marks() == ["false", "false"])
+    assert kube.get("service", "plain-serve-svc")["spec"]["selector"] == {
+        "ray.io/cluster": "plain",
+        "ray.io/serve": "true",
+    }
+    kube.delete("raycluster", "plain")
+
+
+def step_of(call):
+    """What a service's own write does, less the progress that it reports. None for any other request."""
     path = call.url.path
-    return (
-        "/rayservices/" in path
-        or call.method == "PUT"
-        or call.mentions('"RayService"')
-        or ("/rayclusters/" in path and call.method == "DELETE")
-    )
+    if not call.is_write or "/events" in path:
+        return None
+    if "/rayservices/" in path and path.endswith("/status"):
+        status = json.loads(call.body)[-1]["value"]
+        sides = [status.get(side, {}) for side in ("activeServiceStatus", "pendingServiceStatus")]
+        remembered = [[side.get(key) for key in ("rayClusterName", "acceptedConfig")] for side in sides]
+        return str([remembered, "retiringClusters" in status])
+    ends_cluster = "/rayclusters/" in path and call.method == "DELETE"
+    is_own = "/rayservices/" in path or call.method == "PUT" or ends_cluster or call.mentions('"RayService"')
+    return str(call) if is_own and not path.endswith("/status") else None
 
 
 def end_states(kube):
@@ -128,16 +153,19 @@ def end_states(kube):
 
 def test_a_crash_after_each_write(kube, proxied, serve):
     """As in test_faults_crashes.py: service k hears nothing from its k-th write on, and then the operator dies."""
-    counts = Counter()
+    steps = defaultdict(set)
 
     def rule(call):
         name = next((name for name in CUT if call.is_write and call.mentions(name)), None)
-        if not name or not is_the_services_own(call):
+        if not name or not (step := step_of(call)):
             return serve.rule(call)
-        counts[name] += 1
-        if counts[name] != CUT[name]:
-            return refuse(503) if counts[name] > CUT[name] else serve.rule(call)
-        return lambda request, forward: lose(call, request, forward)
+        if is_cut(name):
+            return refuse(503)
+        steps[name].add(step)
+        return partial(lose, call) if is_cut(name) else serve.rule(call)
+
+    def is_cut(name):
+        return len(steps[name]) >= CUT[name]
 
     async def lose(call, request, forward):
         if stand_in := serve.rule(call):
@@ -148,12 +176,12 @@ def test_a_crash_after_each_write(kube, proxied, serve):
     def are_alike(clusters_made, *, unless_cut=False):
         states = end_states(kube)
         assert states[CLEAN]["status"] == ["ready", clusters_made]
-        for name, k in CUT.items():
-            assert (unless_cut and counts[name] >= k) or states[name] == states[CLEAN], name
+        for name in CUT:
+            assert (unless_cut and is_cut(name)) or states[name] == states[CLEAN], name
         return True
 
     for number, version in enumerate(("1", "2"), start=1):
-        counts.clear()
+        steps.clear()
         proxied.proxy.rule = rule
         services = [ray_service(name) for name in (CLEAN, *CUT)]
         for service in services:
@@ -161,9 +189,7 @@ def test_a_crash_after_each_write(kube, proxied, serve):
         kube.run("apply", "--filename=-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": services}))
         serve.until(lambda number=number: are_alike(number, unless_cut=True), 240)
         proxied.kill()
-        states = end_states(kube)
-        assert states[max(CUT)].get("Service") == states[CLEAN]["Service"], "there are more writes than services to cut"
-        print(counts)
+        assert not is_cut(max(CUT)), "there are more writes than services to cut"
         proxied.proxy.rule = serve.rule
         proxied.start()
         serve.until(lambda number=number: are_alike(number), 240)

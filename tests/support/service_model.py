@@ -89,7 +89,7 @@ class Ray:
         if not self.reachable:
             raise DashboardError("the dashboard can't be reached")
         if any(each["import_path"].startswith("refused") for each in body["applications"]):
-            raise DashboardError("the dashboard answered 400: num_replicas must be positive", 400)
+            raise DashboardError("the dashboard answered 400", 400, "num_replicas must be positive")
         self.config, self.config_age = body, 0
         self.deployed.append(body)
 

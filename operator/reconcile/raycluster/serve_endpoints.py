@@ -16,16 +16,18 @@ from ray_operator.kube.objects import Pod
 from ray_operator.reconcile.core import pod_http
 from ray_operator.reconcile.core.context import Context
 from ray_operator.reconcile.core.head import Head, ready_container
-from ray_operator.reconcile.core.plan import Edit, Patch, Plan
+from ray_operator.reconcile.core.plan import Patch, Plan
 from ray_operator.reconcile.core.questions import Question
 from ray_operator.reconcile.raycluster.world import LoadedCluster, World
 from ray_operator.resources.raycluster import names, service
 from ray_operator.runtime import serve, serve_proxy
 from ray_operator.runtime.dashboard import DashboardError
+from ray_operator.runtime.serve_proxy import Health
 
 POLL_SECONDS = 2
 EAGER_POLL_SECONDS = 0.25  # for a minute after a change, if some pod takes no requests
 EAGER_POLLS = 240
+PROBES_A_SECOND = 100  # at most, for one cluster
 HEAD_TIMEOUT = 5
 _AT_ONCE = timedelta(milliseconds=10)
 
@@ -46,8 +48,9 @@ def choose(plan: Plan, loaded: LoadedCluster, world: World, now: datetime) -> Pl
         answer = plan.ask(Question("proxies", about, watch, retry=POLL_SECONDS), world.recall.answers)
         wanted |= (answer and answer.value) or {}
     if wanted and not world.recall.outcome:
-        edits: list[Edit] = [_relabel(pod, healthy=wanted[pod.name]) for pod in pods if pod.name in wanted]
-        return Plan(edits=edits, notes=plan.notes, review_at=[now + _AT_ONCE])
+        edits = [_relabel(pod, healthy=wanted[pod.name]) for pod in pods if pod.name in wanted]
+        edits.sort(key=lambda edit: not wanted[edit.name])  # pods join before others leave
+        return Plan(edits=[*edits], notes=plan.notes, review_at=[now + _AT_ONCE])
     if candidates and all(_mark(pod) is None for pod in candidates):
         _spare_service(plan, loaded, world)
     return plan
@@ -94,22 +97,34 @@ async def _changes(context: Context, pods: list[Pod], port: int, head: Head | No
     """Returns only once a label is wrong, so a cluster at rest costs no reconcile."""
     eager = 0 if all(_mark(pod) for pod in pods) else EAGER_POLLS
     while True:
-        verdicts = await asyncio.gather(*(serve_proxy.is_healthy(pod_http.getter(context, pod, port)) for pod in pods))
-        if None in verdicts and head:
+        found = await asyncio.gather(*(serve_proxy.health(pod_http.getter(context, pod, port)) for pod in pods))
+        if Health.UNKNOWN in found and head:
             eager = 0
             with suppress(DashboardError):
                 reading = await serve.read(await context.dashboard(head.pod, head.port, head.auth, HEAD_TIMEOUT))
-                healthy = reading.healthy_proxy_addresses & {*reading.replica_addresses, head.pod.status.pod_ip}
-                verdicts = [
-                    pod.status.pod_ip in healthy if verdict is None and reading.proxies else verdict
-                    for pod, verdict in zip(pods, verdicts, strict=True)
+                found = [
+                    _controllers_word(reading, pod, head) if health is Health.UNKNOWN else health
+                    for pod, health in zip(pods, found, strict=True)
                 ]
-        changes = {
-            pod.name: bool(verdict)
-            for pod, verdict in zip(pods, verdicts, strict=True)
-            if _mark(pod) is None or verdict not in (None, _mark(pod))
-        }
-        if changes:
+        if changes := wrong_marks(list(zip(pods, found, strict=True))):
             return changes
         eager -= 1
-        await asyncio.sleep(EAGER_POLL_SECONDS if eager > 0 else POLL_SECONDS)
+        await asyncio.sleep(max(EAGER_POLL_SECONDS if eager > 0 else POLL_SECONDS, len(pods) / PROBES_A_SECOND))
+
+
+def _controllers_word(reading: serve.Reading, pod: Pod, head: Head) -> Health:
+    if not reading.proxies:
+        return Health.UNKNOWN
+    status = next((each.status for each in reading.proxies.values() if each.node_ip == pod.status.pod_ip), "")
+    if status == "HEALTHY" and (pod.name == head.pod.name or reading.replica_addresses):
+        return Health.HEALTHY
+    return Health.DRAINING if status == "DRAINING" else Health.DOWN
+
+
+def wrong_marks(found: list[tuple[Pod, Health]]) -> dict[str, bool]:
+    """A proxy that drains is better than none, so it keeps its label until another is healthy."""
+    kept = (
+        [Health.UNKNOWN] if any(health is Health.HEALTHY for _, health in found) else [Health.UNKNOWN, Health.DRAINING]
+    )
+    wanted = [(pod, bool(_mark(pod)) if health in kept else health is Health.HEALTHY) for pod, health in found]
+    return {pod.name: healthy for pod, healthy in wanted if healthy is not _mark(pod)}

@@ -7,6 +7,7 @@ from ray_operator.api import labels
 from ray_operator.api.meta import is_true
 from ray_operator.api.model import without_nulls
 from ray_operator.api.rayservice.status import PAUSED, READY, SUSPENDED, UPGRADE_FAILED, RayServiceStatus
+from ray_operator.kube import kinds
 from ray_operator.kube.events import Event
 from ray_operator.reconcile.core.cause import Cause, listed
 from ray_operator.reconcile.core.conditions import condition
@@ -29,6 +30,8 @@ from ray_operator.reconcile.rayservice.world import LoadedService, Notes, World
 from ray_operator.resources.rayservice import validation
 from ray_operator.resources.rayservice.service import Service
 
+PROGRESS_DELAY_SECONDS = 2
+
 
 def decide(loaded: LoadedService, world: World, now: datetime) -> Plan:
     if loaded.terminating:
@@ -50,9 +53,13 @@ def decide(loaded: LoadedService, world: World, now: datetime) -> Plan:
         draft = Draft(service, stored, deepcopy(stored), world, now, plan)
         _fill(draft, invalid)
         new = draft.status
+    if world.recall.refusal:  # a child that is refused keeps no old cluster alive
+        plan.fallback = Plan(deletions=[each for each in plan.deletions if each.kind == kinds.RAY_CLUSTER])
     plan.status = status.conclude(new, stored, loaded.metadata.generation, now.replace(microsecond=0))
     if plan.status == stored:
         plan.events.clear()  # all have been told
+    elif status.is_mere_progress(plan.status, stored):
+        plan.status_may_wait = PROGRESS_DELAY_SECONDS
     return plan
 
 

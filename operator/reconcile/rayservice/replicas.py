@@ -23,7 +23,10 @@ def carry_over(active: Member, pending: Member) -> None:
             continue
         count = min(old.serve_deployment_statuses[name].running_replicas, settings.get("max_replicas", 1))
         known = carried.get((app, name))
-        if count > (known.replicas if known else settings.get("min_replicas", 1)):
+        # A first entry restarts the replicas, which must not happen under traffic.
+        if (known or not status.traffic_routed_percent) and count > (
+            known.replicas if known else settings.get("min_replicas", 1)
+        ):
             own = _deployment(application, name).get("autoscaling_config") or settings
             carried[app, name] = CarriedReplicas(
                 application=app,

@@ -7,13 +7,14 @@ from msgspec.structs import replace
 
 from ray_operator.api import labels
 from ray_operator.api.meta import Condition, find_condition, is_true
+from ray_operator.api.raycluster.status import RayClusterStatus
 from ray_operator.api.rayservice import status as api
 from ray_operator.api.rayservice.status import RayServiceStatus
 from ray_operator.reconcile.core.cause import Cause
 from ray_operator.reconcile.core.conditions import condition, stamped
 from ray_operator.reconcile.core.failures import RECONCILED
 from ray_operator.reconcile.rayservice import exposure, shutdown
-from ray_operator.reconcile.rayservice.draft import Draft
+from ray_operator.reconcile.rayservice.draft import Draft, Member
 
 VALIDATION_FAILED = "ValidationFailed"
 _HELD_BACK = f"An edit needs a new cluster, and upgradeStrategy.type is None: change it, or set {labels.RESTARTED_AT}."
@@ -84,6 +85,21 @@ def conclude(new: RayServiceStatus, stored: RayServiceStatus, generation: int, n
     return new if new == stored else replace(new, last_update_time=now)
 
 
+def is_mere_progress(new: RayServiceStatus, stored: RayServiceStatus) -> bool:
+    """Whether only the copies of the clusters' statuses differ, and the sentences that quote them."""
+
+    def essence(status: RayServiceStatus) -> RayServiceStatus:
+        active, pending = (
+            replace(each, ray_cluster_status={"made": bool(each.ray_cluster_status)})
+            for each in (status.active_service_status, status.pending_service_status)
+        )
+        conditions = [replace(each, message="") for each in status.conditions]
+        same = {"reason": "", "last_update_time": None, "conditions": conditions}
+        return replace(status, active_service_status=active, pending_service_status=pending, **same)
+
+    return new.state in ("starting", "upgrading") and essence(new) == essence(stored)
+
+
 def _show_no_endpoints(status: RayServiceStatus) -> None:
     status.num_serve_endpoints, status.serve_service_name, status.preview_service_name = 0, "", ""
 
@@ -95,39 +111,56 @@ def _endpoints(draft: Draft) -> int:
 
 
 def _state(draft: Draft, invalid: Cause | None) -> tuple[str, str]:
-    active, pending, failure = draft.active, draft.pending, draft.status.failed_upgrade
+    active, pending = draft.active, draft.pending
     waiting = draft.world.recall.refusal or draft.waiting
     why = waiting.message if waiting else ""
     if invalid:
         return "invalid", invalid.message
     if not active:
         return ("failed" if pending and pending.failure else "starting"), why
-    if pending or draft.waiting:
-        moving = (
-            f"RayCluster {pending.name} has {pending.status.traffic_routed_percent or 0}% of the traffic."
-            if pending
-            else ""
-        )
-        if draft.rolling_back or failure:
-            return "rolling-back", why or moving
-        return (
-            "awaiting-promotion" if waiting and waiting.reason == api.AWAITING_PROMOTION else "upgrading"
-        ), why or moving
+    if not pending and not draft.waiting:
+        return _state_of_one(draft, active)
+    if pending and not why:
+        why = f"RayCluster {pending.name} has {pending.status.traffic_routed_percent or 0}% of the traffic."
+    if draft.rolling_back or draft.status.failed_upgrade:
+        return "rolling-back", why
+    return ("awaiting-promotion" if waiting and waiting.reason == api.AWAITING_PROMOTION else "upgrading"), why
+
+
+def _state_of_one(draft: Draft, active: Member) -> tuple[str, str]:
+    failure, stored, obstacle = draft.status.failed_upgrade, draft.stored, active.obstacle
+    why, changing = obstacle.message if obstacle else "", "rolling-back" if failure else "deploying"
+    if failure and not stored.failed_upgrade and active.failure:
+        return changing, why
     if not active.endpoints:
-        obstacle = active.obstacle.message if active.obstacle else ""
-        return "unhealthy", f"No pod of RayCluster {active.name} has a healthy proxy. {obstacle}".strip()
-    if problem := next(
-        (each for each in (waiting, active.obstacle, draft.gateway_problem) if each and each.problem), None
-    ):
-        return "unhealthy", problem.message
-    if active.source and (active.edited or active.source.revision != active.status.proven_revision):
-        return ("rolling-back" if failure else "deploying"), active.obstacle.message if active.obstacle else ""
-    if not active.heard and draft.stored.state == "unhealthy":
-        return draft.stored.state, draft.stored.reason  # a restart of the operator heals nothing
-    if failure:
-        return "ready", f"The spec is not what runs. {failure.message} {_RETRY}"
-    note = draft.gateway_problem or (active.obstacle if active.heard else None)
-    return "ready", _HELD_BACK if draft.held_back else note.message if note else draft.remark
+        return "unhealthy", f"No pod of RayCluster {active.name} has a healthy proxy. {why}".strip()
+    cluster = active.cluster.status if active.cluster and active.source else RayClusterStatus()
+    refused = Cause("InvalidCluster", f"RayCluster {active.name}: {cluster.reason}", cluster.state == "invalid")
+    for cause in draft.world.recall.refusal, obstacle, draft.gateway_problem, refused:
+        if cause and cause.problem:
+            return "unhealthy", cause.message
+    if _is_changing(active):
+        return changing, why
+    if not active.heard and stored.state in ("unhealthy", "deploying", "rolling-back"):
+        return stored.state, stored.reason  # only an answer can end these
+    remarks = (
+        failure and f"The spec is not what runs. {failure.message} {_RETRY}",
+        draft.held_back and _HELD_BACK,
+        draft.gateway_problem and draft.gateway_problem.message,
+        active.heard and why,
+        cluster.state == "unhealthy" and refused.message,
+        draft.remark,
+    )
+    return "ready", next((each for each in remarks if isinstance(each, str) and each), "")
+
+
+def _is_changing(active: Member) -> bool:
+    status, source = active.status, active.source
+    if not source:
+        return False
+    unsent = bool(source.serve) and not status.accepted_config
+    deploying = any(each.status == "DEPLOYING" for each in status.application_statuses.values())
+    return active.edited or unsent or deploying or source.revision != status.proven_revision
 
 
 def _ready(draft: Draft, invalid: Cause | None) -> Condition:

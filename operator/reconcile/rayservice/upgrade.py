@@ -52,7 +52,7 @@ def _awaits_promotion(draft: Draft, pending: Member) -> bool:
 def _failure(draft: Draft, pending: Member) -> Cause | None:
     if pending.failure and not pending.edited:
         return pending.failure
-    status, obstacle = pending.status, draft.gateway_problem or draft.waiting
+    status, obstacle = pending.status, draft.world.recall.refusal or draft.gateway_problem or draft.waiting
     if obstacle is None:
         status.waiting_since = None
         return None

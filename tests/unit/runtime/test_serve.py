@@ -9,7 +9,7 @@ from aiohttp import web
 
 from ray_operator.runtime import serve, serve_proxy
 from ray_operator.runtime.dashboard import Dashboard, DashboardError
-from ray_operator.runtime.serve_proxy import Traffic
+from ray_operator.runtime.serve_proxy import Health, Traffic
 from tests.support import virtual_time
 from tests.support.web_server import serving
 
@@ -30,20 +30,35 @@ def deploy(http, port):
     return serve.deploy(Dashboard.direct(http, "127.0.0.1", port, None, 30), {})
 
 
-@pytest.mark.parametrize(("status", "verdict"), [(200, True), (503, False), (404, None)])
-def test_a_proxys_health(status, verdict):
-    assert ask(lambda http, port: serve_proxy.is_healthy(getter(http, port)), status) is verdict
+@pytest.mark.parametrize(
+    ("status", "text", "verdict"),
+    [
+        (200, "success", Health.HEALTHY),
+        (503, "Route table is not populated yet.", Health.DOWN),
+        (503, "This node is being drained.", Health.DRAINING),
+        (404, "", Health.UNKNOWN),
+    ],
+)
+def test_a_proxys_health(status, text, verdict):
+    assert ask(lambda http, port: serve_proxy.health(getter(http, port)), status, text) is verdict
 
 
 def test_a_closed_port_is_no_proxy():
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        assert ask(lambda http, _: serve_proxy.is_healthy(getter(http, closed.getsockname()[1])), 200) is False
+        assert ask(lambda http, _: serve_proxy.health(getter(http, closed.getsockname()[1])), 200) is Health.DOWN
 
 
 def test_a_rejection_has_serves_words_but_not_the_value():
     text = "applications.0.args\n  Input should be a dict [type=dict_type, input_value='hunter2', input_type=str]\n"
-    assert ask(deploy, 400, text).words.split() == ["applications.0.args", "Input", "should", "be", "a", "dict"]
+    assert ask(deploy, 400, text + " " * 500).words.split() == [
+        "applications.0.args",
+        "Input",
+        "should",
+        "be",
+        "a",
+        "dict",
+    ]
     assert "ray[serve]" in ask(deploy, 501).words
     assert ask(deploy, 200) is None
     with pytest.raises(DashboardError):

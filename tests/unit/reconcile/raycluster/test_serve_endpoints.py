@@ -6,6 +6,8 @@ from ray_operator.api import labels
 from ray_operator.reconcile.core.cause import Cause
 from ray_operator.reconcile.core.plan import Outcome
 from ray_operator.reconcile.core.questions import Answer
+from ray_operator.reconcile.raycluster.serve_endpoints import wrong_marks
+from ray_operator.runtime.serve_proxy import Health
 from tests.support import ray_cluster
 from tests.support.simulation import Simulation
 
@@ -36,6 +38,20 @@ def test_only_a_verdict_changes_a_label(answer, expected):
     simulation = serving()
     simulation.answers["proxies"] = answer
     assert marks(simulation.plan()) == expected
+
+
+@pytest.mark.parametrize(
+    ("head", "worker", "expected"),
+    [
+        (Health.HEALTHY, Health.DRAINING, [False]),
+        (Health.HEALTHY, Health.DOWN, [False]),
+        (Health.HEALTHY, Health.UNKNOWN, []),
+        (Health.DRAINING, Health.DRAINING, []),
+        (Health.DOWN, Health.DOWN, [False, False]),
+    ],
+)
+def test_the_last_proxies_keep_their_labels_while_they_drain(head, worker, expected):
+    assert list(wrong_marks(list(zip(serving().pods, (head, worker), strict=True))).values()) == expected
 
 
 def test_a_restarted_container_loses_the_label_without_being_asked():

@@ -182,6 +182,17 @@ def test_a_failure_undoes_itself_and_is_tried_again_only_when_asked(image, modul
     assert model.selected().config["applications"][0]["import_path"] == "mended:app"
 
 
+def test_an_edit_that_is_undone_is_not_ready_before_the_old_config_runs_again():
+    model = serving().edit(serveConfigV2=config("broken:app"))
+    model.run(until=lambda: model.status.failed_upgrade)
+    assert model.status.state == "rolling-back"
+    model.run(until=lambda: model.status.state != "rolling-back")
+    assert (model.status.state, model.status.active_service_status.application_statuses["app"].status) == (
+        "ready",
+        "RUNNING",
+    )
+
+
 def test_an_upgrade_that_hangs_is_given_up_at_its_deadline():
     model = serving(upgradeStrategy={"progressDeadlineSeconds": 15})
     assert model.edit(image=NEW, serveConfigV2=config("slow:app")).run(14).pending
