@@ -90,9 +90,9 @@ def keys_survive(kube, redis):
 
 def test_the_password_goes_only_to_the_host_that_the_certificate_names(kube, redis):
     create(kube, "named", address="rediss://redis:6380")
-    wait_condition(kube, "named", "ExternalRedisReady", "Reachable", 30)
+    wait_condition(kube, "named", "ExternalRedisReady", "Reachable")
     create(kube, "misnamed", address="rediss://impostor:6380", password="private")
-    assert "mismatch" in wait_condition(kube, "misnamed", "ExternalRedisReady", "CertificateRefused", 30)["message"]
+    assert "mismatch" in wait_condition(kube, "misnamed", "ExternalRedisReady", "CertificateRefused")["message"]
     assert redis("acl", "log") == []  # of failed logins
     kube.patch("raycluster", "misnamed", {"spec": {"gcsFaultToleranceOptions": {"redisAddress": "localhost:1"}}})
     current_status(kube, "misnamed")  # so that its deletion waits for no Redis
@@ -156,8 +156,8 @@ def test_a_host_that_the_chart_does_not_allow_is_not_dialled(kube, redis, operat
     redis("acl", "log", "reset")
     create(kube, "allowed")
     create(kube, "barred", address="impostor:6379", password="private")
-    wait_condition(kube, "allowed", "ExternalRedisReady", "Reachable", 30)
-    assert wait_condition(kube, "barred", "ExternalRedisReady", "HostNotAllowed", 30)["status"] == "Unknown"
+    wait_condition(kube, "allowed", "ExternalRedisReady", "Reachable")
+    assert wait_condition(kube, "barred", "ExternalRedisReady", "HostNotAllowed")["status"] == "Unknown"
     kube.delete("raycluster", "barred")
     assert "allowedRedisHosts" in json.dumps(event_messages(kube, "barred", "RedisCleanupFailed"))
     assert redis("acl", "log") == []

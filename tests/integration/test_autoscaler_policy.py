@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from tests.support import CHART, CommandError, eventually, ray_cluster, run, worker_group
+from tests.support import CommandError, eventually, ray_cluster, worker_group
+from tests.support.autoscaler_policy import autoscaler_policy
 from tests.support.rayclusters import current_status, set_field, wait_condition
 
 IDLE_FINALIZER = "ray.io/idle-termination-cleanup-finalizer"
@@ -59,17 +60,9 @@ def autoscaler(kube, operator, caller):
     create(kube, "auto", workerGroupSpecs=groups, idleTerminationOptions={"timeoutSeconds": 60, "policy": "Delete"})
     autoscaler = caller("auto")
     eventually(lambda: not autoscaler.refusal("auto", IMAGE))
-    policy = run(
-        *("helm", "template", "ray-operator", CHART, "--namespace", kube.namespace),
-        *("--show-only=templates/autoscaler-policy.yaml", "--set=autoscalerPolicy=true,crds.install=false"),
-        f"--set=watchNamespaces={{{kube.namespace}}}",
-    )
-    kube.run("apply", "--filename=-", stdin=policy)
-    try:
+    with autoscaler_policy(kube):
         eventually(lambda: REFUSED in autoscaler.refusal("auto", IMAGE))
         yield autoscaler
-    finally:
-        kube.run("delete", "--filename=-", stdin=policy)
 
 
 def test_it_scales_and_suspends_and_the_operator_follows(kube, autoscaler):
@@ -151,7 +144,7 @@ def test_the_largest_cluster_stays_within_cels_cost_limits(kube, autoscaler, cal
     kube.run("create", "role", "large", "--verb=get,patch", "--resource=rayclusters", "--resource-name=large")
     kube.run("create", "rolebinding", "large", "--role=large", f"--serviceaccount={kube.namespace}:large")
     large = caller("large")
-    eventually(lambda: not large.refusal("large", put("/spec/workerGroupSpecs/99/replicas", 1)), 10)
+    eventually(lambda: not large.refusal("large", put("/spec/workerGroupSpecs/99/replicas", 1)))
     assert REFUSED in large.refusal("large", put("/spec/workerGroupSpecs/99/priority", 2))
 
 

@@ -26,7 +26,7 @@ def test_a_cluster_cannot_run_as_the_operator(kube):
     manifest["spec"]["headGroupSpec"]["template"]["spec"]["serviceAccountName"] = ACCOUNT
     manifest["spec"]["workerGroupSpecs"][0]["template"]["spec"]["serviceAccount"] = ACCOUNT
     kube.apply(manifest)
-    message = wait_condition(kube, "climber", "Ready", "InvalidSpec", 20)["message"]
+    message = wait_condition(kube, "climber", "Ready", "InvalidSpec")["message"]
     assert "headGroupSpec.template.spec.serviceAccountName is ray-operator, the operator's own account" in message
     assert "workerGroupSpecs[workers].template.spec.serviceAccount is ray-operator" in message
     assert not children(kube, "climber")
@@ -36,7 +36,7 @@ def test_a_job_cannot_run_as_the_operator(kube):
     manifest = ray_job("climbing", submitterPodTemplate={"spec": {"serviceAccount": ACCOUNT}})
     manifest["spec"]["rayClusterSpec"]["headGroupSpec"]["template"]["spec"]["serviceAccountName"] = ACCOUNT
     kube.apply(manifest)
-    message = wait_job(kube, "climbing", "ValidationFailed", 20)["message"]
+    message = wait_job(kube, "climbing", "ValidationFailed")["message"]
     assert "submitterPodTemplate.spec.serviceAccount is ray-operator" in message
     assert "rayClusterSpec.headGroupSpec.template.spec.serviceAccountName is ray-operator" in message
     assert not kube.list("rayclusters,jobs", "ray.io/originated-from-cr-name=climbing")
@@ -65,13 +65,13 @@ def test_a_record_that_unpacks_without_end_is_replaced_and_no_pod_with_it(kube):
         now = kube.get("deployment", before["metadata"]["name"])
         return json.loads(now["metadata"]["annotations"][RECORD]) == record and now
 
-    assert eventually(repaired, 20)["spec"]["template"] == before["spec"]["template"]
+    assert eventually(repaired)["spec"]["template"] == before["spec"]["template"]
 
 
 def test_children_of_a_newer_format_are_left_alone(kube):
     deployment = workers_of(kube, "newer")
     write_record(kube, deployment, {"format": 99, "shape": "unheard of"})
-    assert "ray.io/template has format 99" in wait_cause(kube, "newer", "NewerFormat", 20)
+    assert "ray.io/template has format 99" in wait_cause(kube, "newer", "NewerFormat")
 
     def stored():
         found = children(kube, "newer").items()
@@ -94,7 +94,7 @@ def test_a_job_that_kuberay_started_is_left_alone_until_it_is_suspended(kube, op
         return {"name": name, "labels": labels, "ownerReferences": [reference]}
 
     operator.stop()
-    job = kube.apply(ray_job("moved", activeDeadlineSeconds=1))
+    job = kube.apply(ray_job("moved"))
     origin = {"ray.io/originated-from-cr-name": "moved", "ray.io/originated-from-crd": "RayJob"}
     cluster = kube.create(ray_cluster("") | {"metadata": owned_by(job, "moved-abcde", **origin)})
     pod = cluster["spec"]["headGroupSpec"]["template"]["spec"]
@@ -113,16 +113,16 @@ def test_a_job_that_kuberay_started_is_left_alone_until_it_is_suspended(kube, op
     kube.patch("rayjob", "moved", {"status": theirs}, "--subresource=status")
     operator.start(env={"POD_SERVICE_ACCOUNT": ACCOUNT})
 
-    status = wait_job(kube, "moved", "Running", 20, reason="StartedByKubeRay")
+    status = wait_job(kube, "moved", "Running", reason="StartedByKubeRay")
     assert status.items() >= theirs.items()
     assert [(each["type"], each["status"]) for each in status["conditions"]] == [("LeftAlone", "True")]
     assert event_messages(kube, "moved", "StartedByKubeRay") == [status["message"]]
     wait_condition(kube, "moved-abcde", "Ready", "KubeRayPodsPresent")
-    kube.patch("rayjob", "moved", {"spec": {"entrypoint": "false", "activeDeadlineSeconds": None}})
+    kube.patch("rayjob", "moved", {"spec": {"entrypoint": "false"}})
     wait_job(kube, "moved", "Running", observedGeneration=2)
     left = kube.list("rayclusters,jobs", "ray.io/originated-from-cr-name=moved")
     assert sorted(each["metadata"]["name"] for each in left) == ["moved", "moved-abcde"]
 
     kube.patch("rayjob", "moved", {"spec": {"suspend": True}})
-    assert "LeftAlone" not in json.dumps(wait_job(kube, "moved", "Suspended", 60))
+    assert "LeftAlone" not in json.dumps(wait_job(kube, "moved", "Suspended"))
     assert not kube.list("rayclusters,jobs", "ray.io/originated-from-cr-name=moved")
