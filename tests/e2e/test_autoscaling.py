@@ -5,6 +5,7 @@ from contextlib import suppress
 import pytest
 
 from tests.support import CommandError, eventually, lean, ray_cluster, worker_group
+from tests.support.autoscaler_policy import autoscaler_policy
 from tests.support.drivers import BackgroundDriver, count_on, drive, kill_in, stop_counter
 from tests.support.rayclusters import name_of, restarts, scale, set_field, touch_template, wait_condition
 from tests.support.watching import watching
@@ -17,8 +18,10 @@ def cluster(kube, wait_ready):
     groups = [worker_group("plain", 0), worker_group("special", 0, resources={"CPU": 0, "special": 1})]
     options = {"idleTimeoutSeconds": 5, "env": [{"name": "AUTOSCALER_UPDATE_INTERVAL_S", "value": "1"}]}
     manifest = ray_cluster(NAME, workerGroupSpecs=groups, enableInTreeAutoscaling=True, autoscalerOptions=options)
-    kube.apply(lean(manifest))
-    wait_ready(NAME)
+    with autoscaler_policy(kube):
+        kube.apply(lean(manifest))
+        wait_ready(NAME)
+        yield
 
 
 def counts(cluster):
