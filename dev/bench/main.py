@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from dev.bench import fleet, job, reactions, start
+from dev.bench import fleet, job, reactions, service, start
 from dev.bench.rig import Figures, Rig
 
 ROWS = {
@@ -17,6 +17,7 @@ ROWS = {
     "reactions": reactions.measure,
     "job": job.from_apply,
     "job-status": job.truth,
+    "service": service.measure,
 }
 
 

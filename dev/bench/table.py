@@ -9,6 +9,8 @@ TARGETS = [
     ("Apply to a ready head and two workers, against by hand (s)", "start", "start_by_hand", 1.1),
     ("Head deleted to an actor's answer, against a fresh head (s)", "recovery", "fresh_head", 1.2),
     ("Apply to a one-line job's Complete, against a bare head (s)", "job", "bare_head", 1.5),
+    ("Apply to a RayService's first answer, against `serve deploy` by hand (s)", "service", "service_by_hand", 1.1),
+    ("A RayService at rest: writes", "service_rest_writes", None, 0),
     ("A job's end shows in its status (s)", "job_end", None, 2),
     ("The same, beside 100 running jobs and a hung dashboard (s)", "job_end_crowded", None, 2),
     ("Changed spec to the child's update beside them, median (ms)", "edit_crowded", None, 100),
