@@ -8,7 +8,7 @@ from ray_operator.api import labels
 from ray_operator.api.model import Json, SpecError
 from ray_operator.cli.cluster import changes, planning, specs, waiting
 from ray_operator.cli.cluster.planning import Plan, UpOptions, refuse
-from ray_operator.cli.cluster.target import Target, is_suspended
+from ray_operator.cli.cluster.target import Target, is_suspended, status_of
 from ray_operator.cli.errors import Failure
 from ray_operator.cli.kinds.owner import owner_of
 from ray_operator.cli.manifest import sizing, updating
@@ -99,7 +99,8 @@ async def until(target: Target, goal: str, obstacle: Obstacle, timeout: float) -
         for name in [] if is_suspended(resource) else owner_of(target.kind).clusters(resource)[-1:]:
             cluster = await target.cluster(name).find()
             if cluster and (delay := watched.setdefault(name, waiting.Readiness(name)).obstacle(cluster)):
-                found += f"\n  Cluster {name}: {delay}"
+                reason = status_of(cluster).reason
+                found += f"\n  Cluster {name}: {delay.removesuffix(reason).strip() if reason in found else delay}"
         return found
 
     await waiting.until(goal, missing, timeout)
