@@ -62,7 +62,9 @@ def about_spec(cluster: Cluster, rollout: Rollout, head: HeadStatus) -> list[Con
 def about_tokens(running: AuthStatus | None, template: AuthStatus | None, wanted: str, ray_version: str) -> Condition:
     """True only if both the head that runs and the template of the next one ask for a token."""
     if running is None or template is None:
-        return condition(status.AUTHENTICATED, None, "NoHead", "There is no head yet whose template this operator can read.")
+        return condition(
+            status.AUTHENTICATED, None, "NoHead", "There is no head yet whose template this operator can read."
+        )
     if "disabled" in (running.mode, template.mode):
         message = "Whoever can reach the cluster can run code on it."
         if wanted != "token":
