@@ -6,6 +6,7 @@ from ray_operator.cli.head.api import head_api
 from ray_operator.cli.in_pod.gcs_state import NOWHERE
 from ray_operator.cli.output import terminal
 from ray_operator.kube.objects import Pod
+from ray_operator.resources.raycluster.restoring import RESTORING
 
 
 def _container(pod: Pod | None) -> str:
@@ -25,7 +26,8 @@ async def ready_head(target: Target, timeout: float, *, after: Pod | None = None
             heard = status.head.dashboard_port is None or status.head.container_id == _container(heads[0])
             if heard and status.observed_generation == cluster["metadata"]["generation"]:
                 return None
-        return missing or "Waiting for the head."
+        # That reason is for others, who may wonder whether we are still at work.
+        return missing if missing and RESTORING not in missing else "Waiting for the head."
 
     await waiting.until(f"the head of {target.name} is not ready", obstacle, timeout)
     return heads[0]

@@ -9,7 +9,7 @@ from ray_operator.kube.objects import Pod
 from ray_operator.reconcile.core.cause import quote
 from ray_operator.reconcile.core.conditions import condition
 from ray_operator.reconcile.core.questions import PERSISTENT, Answer
-from ray_operator.reconcile.raycluster import causes
+from ray_operator.reconcile.raycluster import causes, tokens
 from ray_operator.reconcile.raycluster.rollout import Rollout
 from ray_operator.resources.raycluster import autoscaler, ray_releases
 from ray_operator.resources.raycluster.cluster import Cluster
@@ -26,6 +26,8 @@ WORRYING = {
     (status.REPLICAS_CLAMPED, "OutOfBounds"),
     (status.UPDATE_PENDING, "UpdateHeld"),
     (status.PAUSED, "Paused"),
+    (tokens.TOKEN_CURRENT, "SecretChanged"),
+    (tokens.TOKEN_CURRENT, "NotRotated"),
     (status.DEMAND_UNMET, "NoGroupFits"),
 }
 _FROM_DASHBOARD = (status.DASHBOARD_AVAILABLE, status.DEMAND_UNMET)

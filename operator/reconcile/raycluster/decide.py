@@ -17,10 +17,12 @@ from ray_operator.reconcile.raycluster import (
     deletion,
     events,
     head_identity,
+    kept_versions,
     last_good,
     newer_format,
     readiness,
     redis_access,
+    restored,
     rollout,
     scale_subresource,
     serve_endpoints,
@@ -55,8 +57,12 @@ def decide(loaded: LoadedCluster, world: World, now: datetime) -> Plan:
         report = status.of_refused(previous, world.observed, newer)
     elif cluster is None or loaded.problems:
         report = _go_on(plan, plan, loaded, world, Cause("InvalidSpec", listed(loaded.problems)), now)
+    elif cause := restored.take_back(plan, cluster, previous, world, now):
+        report = status.of_refused(previous, world.observed, cause)
+    elif (kept := kept_versions.recall(plan, cluster, previous.versions, world)) is None:
+        return plan  # the answer brings us back
     else:
-        report = _converge(plan, cluster, previous, world, now)
+        report = _converge(plan, cluster, replace(previous, versions=kept), world, now)
         if refusal := world.recall.refusal:
             plan.fallback = Plan()
             _go_on(plan, plan.fallback, loaded, world, refusal, now)
@@ -78,14 +84,17 @@ def _converge(plan: Plan, cluster: Cluster, previous: RayClusterStatus, world: W
         plan.finalizers = {labels.REDIS_CLEANUP: cleanup, labels.KUBERAY_REDIS_CLEANUP: False}
         cluster = _settle_scale(plan, cluster, world)
     cluster, heard, head_known = _hear_from_head(plan, cluster, previous, ask)
-    token = _choose_token(plan, cluster, world)
+    cluster, token, fingerprint = tokens.settle(plan, cluster, world)
     strategy = cluster.spec.upgrade_strategy.type or world.upgrade_strategy
-    fingerprint = auth.fingerprint(cluster, token) if token else ""
     templates = rollout.plan(cluster, observed, strategy, fingerprint, head_known=head_known)
     groups = shapes(cluster, observed, templates)
     if not paused:
         _plan_writes(plan, cluster, world, templates, groups, token, ask)
-    return _report(cluster, heard, observed, templates, groups, ask, head_known=head_known)
+    report = _report(cluster, heard, observed, templates, groups, ask, head_known=head_known)
+    report.conditions += tokens.conditions(plan, cluster, previous, world)
+    kept_versions.keep(plan, cluster, heard, world)
+    restored.go_on(plan, cluster, observed, report, now)
+    return report
 
 
 def _go_on(plan: Plan, writes: Plan, loaded: LoadedCluster, world: World, refusal: Cause, now: datetime) -> Report:
@@ -124,14 +133,6 @@ def _hear_from_head(
     plan.events += news
     changed, suffix = versions.changed(heard.versions), versions.state_suffix(heard.versions)
     return dataclasses.replace(cluster, changed_versions=changed, state_suffix=suffix), heard, answer is not None
-
-
-def _choose_token(plan: Plan, cluster: Cluster, world: World) -> bytes | None:
-    secret = world.observed.secret(cluster.name)
-    token = tokens.choose(cluster, secret, world.notes.token, world.fresh_token)
-    if token == tokens.stored(secret):
-        plan.notes = dataclasses.replace(plan.notes, token=token)
-    return token
 
 
 def shapes(cluster: Cluster, observed: Observed, templates: Rollout) -> list[GroupShape]:

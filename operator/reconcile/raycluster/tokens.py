@@ -53,9 +53,9 @@ def settle(plan: Plan, cluster: Cluster, world: World) -> tuple[Cluster, bytes |
     secret = observed.secret(cluster.name)
     token = choose(cluster, secret, notes.token, world.fresh_token, observed.former_uids)
     asked = "" if auth.why_not_rotatable(cluster) else cluster.metadata.annotations.get(auth.ROTATED_AT, "")
-    if token is None:
-        return cluster, None, asked and UNSEEN_TOKEN + digest(asked, 8)
     done = secret.metadata.annotations.get(auth.ROTATED_AT, "") if secret else ""
+    if token is None:  # a spec can name as its own the Secret that we have rotated
+        return cluster, None, "" if asked in ("", done) else UNSEEN_TOKEN + digest(asked, 8)
     done = done or (notes.rotated_at if token == notes.token else "")
     if token == stored(secret):
         plan.notes = dataclasses.replace(plan.notes, token=token, rotated_at=done)
