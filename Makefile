@@ -6,12 +6,12 @@ DIST ?= dist
 BIN := .venv/bin
 
 .PHONY: crds help demo demo-down test bench lint unit released-unit format venv requirements image kind-load push
-.PHONY: sandbox sandbox-down tutorial fuzz docs release release-image release-chart install-yaml
+.PHONY: sandbox sandbox-down tutorial fuzz serve-load docs release release-image release-chart install-yaml
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F '|' '{ printf "%-15s%s\n", $$1, $$2 }'
 
-demo: ## Start a local cluster with the operator and a Ray cluster, run a job and scale
+demo: ## Start a local cluster with the operator, run a job, scale, and upgrade a service under load
 	@dev/demo
 
 demo-down: ## Remove the demo's cluster
@@ -32,6 +32,10 @@ tutorial: ## Run the tutorial's commands as they are written, on a cluster made 
 
 fuzz: ## Fuzz every kind's free-form fields for ten minutes, on the running development cluster
 	FUZZ_SECONDS=600 dev/cluster run pytest tests/integration/test_fuzz.py -q -s
+
+serve-load: export DEV_CLUSTER = serve-load
+serve-load: ## Disturb a RayService under load in every way, and count failed requests; ROUNDS=3 repeats it
+	@dev/cluster down; trap 'dev/cluster down' EXIT; dev/cluster up && dev/cluster load operator && dev/cluster run pytest tests/load -q -s
 
 bench: ## Measure speed and size, in about 35 minutes; ROWS=... picks some
 	@dev/bench/run $(ROWS)
