@@ -59,12 +59,14 @@ OLD_PLACES := test_golden.py::test_the_reference_is_in_step_with_the_models \
 # These pin refusals that have been lifted: rayctl now takes RayJobs and RayServices.
 LIFTED := cli/test_check.py::test_every_refusal_of_every_object_is_listed \
 	'cli/test_command_line.py::test_a_mistake_gives_one_line[down'
+# Its Serve Service selected the head alone, and now selects every healthy proxy.
+CORRECTED := 'test_golden.py::test_children[everything]'
 released-unit: venv ## Run the unit tests and examples of RELEASE against this checkout
 	copy=$$(mktemp -d) && trap 'rm -rf "$$copy"' EXIT \
 	&& git ls-files -z -- . ':!tests' ':!examples' | tar -c --null -T - | tar -x -C "$$copy" \
 	&& git archive $(RELEASE) tests examples | tar -x -C "$$copy" \
 	&& ln -s "$(CURDIR)/.venv" "$$copy" && cd "$$copy" \
-	&& "$(CURDIR)/$(BIN)/pytest" tests/unit -q $(addprefix --deselect=tests/unit/,$(OLD_PLACES) $(LIFTED))
+	&& "$(CURDIR)/$(BIN)/pytest" tests/unit -q $(addprefix --deselect=tests/unit/,$(OLD_PLACES) $(LIFTED) $(CORRECTED))
 
 docs: venv ## Build the manual as a site in dist/site; a broken link fails it
 	$(BIN)/python dev/site/gather.py
