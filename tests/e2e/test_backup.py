@@ -12,7 +12,7 @@ from tests.support.manifests import lean
 from tests.support.namespaces import fresh_namespace
 from tests.support.operator_release import OperatorRelease
 from tests.support.ray import run_driver, wait_ready
-from tests.support.rayclusters import event_messages, uids
+from tests.support.rayclusters import event_messages, uids, wait_condition
 from tests.support.rayctl import call
 
 NAME = "saved"
@@ -98,3 +98,13 @@ def test_after_a_rotation_the_old_token_is_refused_and_the_state_is_kept(kube, r
     assert (saved_job(kube, old), saved_job(kube, new)) == ((403, None), (200, ("FAILED", 3)))
     assert count_on(kube, NAME, "kept") == 101
     assert old not in said and new not in said
+
+
+def test_the_status_says_when_a_users_secret_is_ahead_of_the_pods(kube, restored):
+    before = uids([kube.head(NAME)])
+    kube.patch("raycluster", NAME, {"spec": {"authOptions": {"secretName": NAME}}})  # which makes it the user's
+    assert "put a new one in it" in call("rotate-token", NAME, "-n", kube.namespace).failed()
+    kube.patch("secret", NAME, {"stringData": {"auth_token": "chosen"}})
+    message = wait_condition(kube, NAME, "TokenCurrent", "SecretChanged")["message"]
+    assert "the pods still have the old token" in message
+    assert (event_messages(kube, NAME, "SecretChanged"), uids([kube.head(NAME)])) == ([message], before)
