@@ -1,6 +1,6 @@
 """A node dies with the head on it. No other test may use the nodes meanwhile."""
 
-from tests.support import dev_cluster, eventually, ray_cluster, run
+from tests.support import dev_cluster, eventually, lean, ray_cluster, run
 from tests.support.drivers import drive
 from tests.support.rayclusters import name_of, uids, wait_cause
 
@@ -20,7 +20,7 @@ def test_the_head_returns_once_its_dead_node_is_out_of_service_and_not_before(ku
     )
     run("kubectl", "cordon", operator_node)
     try:
-        kube.apply(manifest)
+        kube.apply(lean(manifest))
         eventually(lambda: kube.head("lost")["spec"]["nodeName"] == node)
     finally:
         run("kubectl", "uncordon", operator_node)

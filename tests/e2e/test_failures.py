@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.support import eventually, ray_cluster
+from tests.support import eventually, lean, ray_cluster
 from tests.support.drivers import BackgroundDriver, count_on, drive, ending_ray, kill_in, live_workers, start_counter
 from tests.support.rayclusters import event_messages, name_of, restarts, uids
 
@@ -14,7 +14,7 @@ HEAD = "faults-head-0"
 
 @pytest.fixture(scope="module", autouse=True)
 def cluster(kube, wait_ready):
-    kube.apply(ray_cluster(NAME, workers=2))
+    kube.apply(lean(ray_cluster(NAME, workers=2)))
     wait_ready(NAME)
 
 
@@ -162,7 +162,7 @@ def test_deleting_and_at_once_recreating_a_name_gives_a_clean_cluster(kube, wait
     start_counter(kube, NAME, "old", workers(kube)[0])
     old_token = kube.get("secret", NAME)["data"]
     kube.delete("raycluster", NAME)
-    kube.apply(ray_cluster(NAME, workers=0))
+    kube.apply(lean(ray_cluster(NAME, workers=0)))
     wait_ready(NAME)
     assert drive(kube, NAME, "print(json.dumps([ray.util.list_named_actors(), len(ray.nodes())]))") == [[], 1]
     assert kube.get("secret", NAME)["data"] != old_token

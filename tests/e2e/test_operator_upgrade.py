@@ -3,7 +3,7 @@
 import pytest
 
 from tests.conftest import KUBE, OPERATOR
-from tests.support import eventually, ray_cluster, releases, worker_group
+from tests.support import eventually, lean, ray_cluster, releases, worker_group
 from tests.support.drivers import count_on, start_counter, stop_counter
 from tests.support.faults import metric
 from tests.support.namespaces import fresh_namespace
@@ -45,14 +45,13 @@ def start_work(kube):
     """Three heads and one worker. The autoscaled cluster is the job's own."""
     kube.run("run", "redis", "--image=redis:7", "--port=6379", "--expose", "--command", "--", "redis-server",
              "--requirepass", "password", "--save", "")  # fmt: skip
-    kube.apply(ray_cluster("plain"))
+    kube.apply(lean(ray_cluster("plain")))
     autoscaled = ray_cluster("job", workerGroupSpecs=[worker_group(replicas=0)], enableInTreeAutoscaling=True)
-    kube.apply(ray_job("job", UNTIL_RELEASED, rayClusterSpec=autoscaled["spec"]))
     eventually(lambda: redis(kube, "ping") == ["PONG"], 120)
     store = {"redisAddress": "redis:6379", "redisPassword": {"value": "password"}}
-    kube.apply(ray_cluster("external", workers=0, gcsFaultToleranceOptions=store))
-
-    wait_ready(kube, "plain")
+    wait_ready(kube, "plain")  # three heads that start at once would starve each other
+    kube.apply(lean(ray_job("job", UNTIL_RELEASED, rayClusterSpec=autoscaled["spec"])))
+    kube.apply(lean(ray_cluster("external", workers=0, gcsFaultToleranceOptions=store)))
     start_counter(kube, "plain", "kept", name_of(kube.workers("plain")[0]))
     wait_ready(kube, "external")
     wait_job(kube, "job", "Running", jobStatus="RUNNING")
