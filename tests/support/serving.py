@@ -11,7 +11,7 @@ from tests.support.load import Load, start_client
 from tests.support.manifests import lean, ray_cluster
 from tests.support.waiting import eventually
 
-PATIENCE = 420
+PATIENCE = 600  # a new cluster can take six minutes to serve on two busy cores
 APPLICATION = """
 import asyncio, os
 from ray import serve
