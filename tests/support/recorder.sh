@@ -1,6 +1,6 @@
 #!/bin/sh
-# Stands in for curl, docker, helm, kind or kubectl, by the name it is called with. It records the call in $DEV_CACHE/calls,
-# and answers as much as the kind route, and kind itself, need to go on.
+# Stands in for curl, docker, helm, kind, kubectl or rayctl, by the name it is called with. It records the call in
+# $DEV_CACHE/calls, and answers as much as the kind route, and kind itself, need to go on.
 call="${0##*/} $*"
 echo "$call" >>"$DEV_CACHE/calls"
 
@@ -12,6 +12,11 @@ case $call in
   "docker image inspect "*) exit 1 ;;
   "docker inspect --format {{.State.Running}} "*) echo true ;;
   "kind get nodes --name "*) printf '%s\n' "$4-control-plane" "$4-worker" "$4-worker2" ;;
+
+  # What the demo reads.
+  "rayctl submit "*) printf '%s\n' "2030-01-01 00:00:00,000 INFO job_manager.py" "pi is about 3" ;;
+  "kubectl apply -f -") cat >/dev/null ;;
+  "kubectl exec -i client "*) cat >/dev/null && printf '0\tshort\t0\tversion 2\n' ;;
 
   # What the real kind asks of Docker, up to the point where it would start Kubernetes.
   "docker info --format {{json .}}") echo '{}' ;;

@@ -90,18 +90,22 @@ def test_a_cluster_from_up_to_down(machine):
 
 
 def test_the_demo_loads_installs_applies_and_scales(machine):
-    output = machine.run("demo")
+    machine.install("rayctl", RECORDER)
+    output = machine.run("demo", RAYCTL=str(machine.tools / "rayctl"))
     steps = (
         "kind create cluster --name ray-dev-demo",
         "kind load docker-image .* ray-operator:src-",
         "docker exec .* docker.io/library/ray-operator:[0-9]",
         "helm upgrade --install",
         "kubectl apply -f examples/raycluster.yaml",
-        "kubectl exec .* ray job submit",
+        "rayctl submit demo",
         "kubectl scale",
+        "kubectl apply -f examples/rayservice.yaml",
+        "kubectl apply -f -",
     )
     assert re.search("(?s:.*)".join(steps), "\n".join(machine.calls("")))
     assert f'KUBECONFIG="{machine.cache}/clusters/demo/kubeconfig"' in output
+    assert ("pi is about 3" in output, "INFO" in output) == (True, False)
     assert not machine.calls("kind delete")
 
 
