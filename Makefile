@@ -56,8 +56,9 @@ RELEASE ?= 0b38085
 OLD_PLACES := test_golden.py::test_the_reference_is_in_step_with_the_models \
 	test_monitoring.py::test_alerts_dashboard_and_manual_name_the_metrics_that_exist \
 	cli/test_command_line.py::test_every_verb_takes_the_general_options_and_is_documented
-# This one lists the commands in dev/demo.
-OLD_PLACES += test_kind_route.py::test_the_demo_loads_installs_applies_and_scales
+# These list the commands in dev/demo, and the chart's alerts.
+OLD_PLACES += test_kind_route.py::test_the_demo_loads_installs_applies_and_scales \
+	test_monitoring.py::test_each_alert_fires_when_it_should_and_only_then
 # These pin refusals that have been lifted: rayctl now takes RayJobs and RayServices.
 LIFTED := cli/test_check.py::test_every_refusal_of_every_object_is_listed \
 	'cli/test_command_line.py::test_a_mistake_gives_one_line[down'
