@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tests.support.commands import ROOT, CommandError, run
 
-RELEASES = ["0b38085", "b39f43b"]  # each release adds its commit
+RELEASES = ["0b38085", "b39f43b", "3265210"]  # each release adds its commit
 # `make upgrades` starts from each. The first is the furthest from today's.
 UPGRADED_FROM = RELEASES if os.environ.get("EVERY_RELEASE") else RELEASES[:1]
 _IN_THE_IMAGE = ("operator", "crds", "Dockerfile", ".dockerignore", "README.md", "pyproject.toml", "requirements.txt")
