@@ -16,6 +16,8 @@ WORKERS = 8  # of each lane
 WORKERS_PER_NAMESPACE = 6  # so that a namespace whose requests hang leaves some
 URGENT_SECONDS = 10  # an edit can take several reconciles, with a question to the head between them
 LONGEST_RETRY_SECONDS = 15
+CROWD = 10  # routine keys that wait, beyond which each further one makes all gather for longer
+LONGEST_CROWDED_SECONDS = 10
 
 
 class WorkQueue:
@@ -24,8 +26,9 @@ class WorkQueue:
         self._urgent, self._routine = Lane(WORKERS_PER_NAMESPACE), Lane(WORKERS_PER_NAMESPACE)
         self._urgent_until: dict[Key, float] = {}
         self._wanted: set[Key] = set()
+        self._gathering: set[Key] = set()
         self._running: set[Key] = set()
-        self._timers: dict[Key, asyncio.TimerHandle] = {}
+        self._timers: dict[Key, tuple[float, asyncio.Handle]] = {}  # each with when it is due
         self._failures: dict[Key, int] = {}
 
     def __len__(self) -> int:
@@ -33,6 +36,7 @@ class WorkQueue:
 
     def add(self, key: Key) -> None:
         if key not in self._wanted:
+            self._gathering.discard(key)
             self._wanted.add(key)
             self._line_up(key)
 
@@ -49,20 +53,38 @@ class WorkQueue:
     def is_urgent(self, key: Key) -> bool:
         return key in self._urgent_until
 
+    def is_crowded_for(self, key: Key) -> bool:
+        """Whether this key should spare the others what work it can."""
+        return not self.is_urgent(key) and self._crowd > CROWD
+
+    @property
+    def _crowd(self) -> int:
+        return len(self._wanted) + len(self._gathering)
+
+    def gather(self, key: Key, seconds: float) -> None:
+        """Adds a key later, so that one reconcile serves several changes. In a crowd it is later still."""
+        if self.is_crowded_for(key):
+            seconds = max(seconds, min(seconds * self._crowd / CROWD, LONGEST_CROWDED_SECONDS))
+        if key not in self._wanted:
+            self._gathering.add(key)
+            self.add_after(key, seconds)
+
     def add_after(self, key: Key, seconds: float) -> None:
         """Adds a key later. The earliest time wins, and a reconcile clears it, so each must ask again."""
         loop = asyncio.get_running_loop()
         due = loop.time() + seconds
-        if timer := self._timers.get(key):
-            if timer.when() <= due:
-                return
-            timer.cancel()
-        self._timers[key] = loop.call_at(due, self.add, key)
+        if key not in self._timers or due < self._timers[key][0]:
+            self._clear_timer(key)
+            self._timers[key] = due, loop.call_at(due, self.add, key)
 
     async def run(self, reconcile: Callable[[Key], Awaitable[None]]) -> None:
         async with asyncio.TaskGroup() as workers:
             for lane in (self._urgent, self._routine) * WORKERS:
                 workers.create_task(self._work(lane, reconcile))
+
+    def _clear_timer(self, key: Key) -> None:
+        if key in self._timers:
+            self._timers.pop(key)[1].cancel()
 
     def _line_up(self, key: Key) -> None:
         if key not in self._running:
@@ -79,9 +101,9 @@ class WorkQueue:
         while True:
             key = await lane.take()
             self._wanted.discard(key)
+            self._gathering.discard(key)
             self._running.add(key)
-            if timer := self._timers.pop(key, None):
-                timer.cancel()
+            self._clear_timer(key)
             try:
                 await reconcile(key)
                 self._failures.pop(key, None)

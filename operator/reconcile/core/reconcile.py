@@ -24,6 +24,7 @@ from ray_operator.reconcile.core.plan import Outcome, Plan, Recall
 from ray_operator.reconcile.core.questions import Questions
 from ray_operator.reconcile.core.refusals import Refused
 from ray_operator.reconcile.core.registration import Registration
+from ray_operator.reconcile.core.urgency import GATHER_SECONDS
 from ray_operator.reconcile.core.writer import Gone, Outdated, Writer
 
 RETRY_REFUSED_SECONDS = (2, 4, 8, 16, 30)
@@ -53,6 +54,7 @@ class Memory:
     failures: int = 0  # in a row
     warnings: tuple[str, ...] = ()  # found with `problems`
     quoted: int = -1  # the last generation that had no unquoted value
+    deferred: bool = False  # its first status has had its one chance to wait
 
 
 class Reconcile:
@@ -127,6 +129,9 @@ class Reconcile:
         if plan.own_patch:
             await self._patch_self(plan.own_patch)
             self._memory.events += tuple(plan.own_patch_events)
+        if self._report_can_wait(outcome):
+            return self._queue.gather(self._key, GATHER_SECONDS)
+        if plan.own_patch:
             self.loaded = load(self._resource, self._registration.spec, self._registration.status)
             self._validate()
             outcome = outcome or Outcome()
@@ -138,6 +143,13 @@ class Reconcile:
         await self._record(report.events)
         await self._write_status(report)
         await self._settle_finalizers(plan)
+
+    def _report_can_wait(self, outcome: Outcome | None) -> bool:
+        """In a crowd, new objects all get their children first. The status that follows then tells of the pods too."""
+        if outcome != Outcome() or self._registration.acts_on_status or self._memory.deferred:
+            return False
+        self._memory.deferred = True
+        return bytes(self._resource.status) == b"{}" and self._queue.is_crowded_for(self._key)
 
     def _validate(self) -> None:
         registration, memory, resource, loaded = self._registration, self._memory, self._resource, self.loaded

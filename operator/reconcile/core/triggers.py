@@ -53,7 +53,7 @@ class Triggers:
     def _queue_named(self, store: Store[Any], item: Cached) -> None:
         key = store.owner_key(item)
         if seconds := patience(item, self._pods.count_for(*key), urgent=self._queue.is_urgent(key)):
-            self._queue.add_after(key, seconds)
+            self._queue.gather(key, seconds)
         else:
             self._queue.add(key)
 

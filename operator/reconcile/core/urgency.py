@@ -26,6 +26,8 @@ def is_urgent(before: Cached, after: Cached | None) -> bool:
         return True
     match before, after:
         case CustomResource(metadata=old), CustomResource(metadata=new):
+            if labels.AGREED_REPLICAS in new.annotations.keys() - old.annotations.keys():
+                return False  # our own write to a new cluster, which the watch can bring before its reply does
             return (old.generation, old.labels, old.annotations) != (new.generation, new.labels, new.annotations)
         case Pod() as was, Pod() as now:
             return was.ready and not now.ready

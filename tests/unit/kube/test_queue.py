@@ -7,6 +7,7 @@ from ray_operator.kube import queue as module
 from ray_operator.kube.objects import CustomResource, Pod
 from ray_operator.kube.queue import WORKERS, WORKERS_PER_NAMESPACE, WorkQueue
 from ray_operator.reconcile.core.urgency import is_urgent
+from tests.support.virtual_time import elapsed, simulate
 
 
 class Running:
@@ -118,6 +119,39 @@ def test_urgent_keys_starve_no_others():
     run(scenario)
 
 
+def gathered_at(others, *, urgent=False):
+    """When a key that gathers for a second is reconciled, behind others that gather too."""
+
+    async def main():
+        queue, started = WorkQueue("Thing"), {}
+
+        async def reconcile(key):
+            started[key] = elapsed()
+
+        if urgent:
+            queue.hurry(("a", "last"))
+        workers = asyncio.create_task(queue.run(reconcile))
+        await asyncio.sleep(0.001)
+        for name in *map(str, range(others)), "last":
+            queue.gather(("a", name), 1)
+        await asyncio.sleep(60)
+        workers.cancel()
+        assert len(started) == others + 1
+        assert not queue.is_crowded_for(("a", "next"))
+        return round(started["a", "last"], 1)
+
+    return simulate(main())
+
+
+@pytest.mark.parametrize(("others", "seconds"), [(0, 1), (10, 1), (40, 4), (1000, 10)])
+def test_changes_are_gathered_for_longer_in_a_crowd(others, seconds):
+    assert gathered_at(others) == seconds
+
+
+def test_a_crowd_does_not_delay_what_follows_an_edit():
+    assert gathered_at(1000, urgent=True) == 1
+
+
 def resource(status=None, **metadata):
     body = {"metadata": {"name": "x", "generation": 1} | metadata, "status": status or {}}
     return msgspec.json.decode(msgspec.json.encode(body), type=CustomResource)
@@ -128,6 +162,7 @@ def pod(ready, **metadata):
     return msgspec.convert({"metadata": {"name": "x"} | metadata, "status": status}, Pod)
 
 
+AGREED = {"ray.io/agreed-replicas": "workers=1"}
 LEAVING = {"deletionTimestamp": "2030-01-01T00:00:00Z"}
 
 
@@ -136,6 +171,8 @@ LEAVING = {"deletionTimestamp": "2030-01-01T00:00:00Z"}
     [
         (resource(), resource(generation=2), True),
         (resource(), resource(annotations={"ray.io/restarted-at": "now"}), True),
+        (resource(), resource(generation=2, annotations=AGREED), False),
+        (resource(annotations=AGREED), resource(generation=2, annotations=AGREED), True),
         (resource(), resource(**LEAVING), True),
         (resource(), None, True),
         (resource(), resource({"state": "ready"}), False),

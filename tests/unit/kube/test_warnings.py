@@ -48,6 +48,12 @@ def test_a_namespace_is_listed_with_pauses_and_nobody_gets_a_list_older_than_the
     assert [at for at, _ in api.lists] == [0, 1.5, 10]
 
 
+def test_a_slow_list_for_a_crowd_is_followed_by_a_longer_pause():
+    api = Api()
+    ask(api, *((0, "n", str(number)) for number in range(20)), (5, "n", "late"))
+    assert [at for at, _ in api.lists] == [0, 10.5]
+
+
 def test_a_failure_reaches_those_who_asked():
     api = Api()
     api.fault = ApiError(403, "no")
