@@ -72,8 +72,10 @@ async def lines_of(body: aiohttp.StreamReader) -> AsyncIterator[bytes]:
 
 def _as_yaml(manifest: Json) -> bytes:
     """The manifest as JSON that a YAML parser reads alike: YAML refuses surrogate pairs and some raw characters."""
-    text = msgspec.json.encode(manifest).decode()
-    return re.sub("[\x7f-\uffff]", lambda found: f"\\u{ord(found[0]):04x}", text).encode()
+    body = msgspec.json.encode(manifest)
+    if body.isascii() and b"\x7f" not in body:
+        return body
+    return re.sub("[\x7f-\uffff]", lambda found: f"\\u{ord(found[0]):04x}", body.decode()).encode()
 
 
 @dataclass

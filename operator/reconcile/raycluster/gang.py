@@ -38,7 +38,8 @@ class _Wanted:
 
 
 def _wanted(cluster: Cluster, records: dict[str, TemplateRecord]) -> _Wanted | None:
-    head = records[labels.HEAD_GROUP].template() if labels.HEAD_GROUP in records else None
+    record = records.get(labels.HEAD_GROUP)
+    head = record.template() if record and labels.BATCH_SCHEDULER in record.annotations() else None
     if head is None or (scheduler := gangs.of_template(head)) is None:
         return None
     groups = cluster.spec.groups[:1] if restoring.under_way(cluster) else cluster.spec.groups  # its workers wait

@@ -44,10 +44,13 @@ class _Marks(Record):
     annotations: dict[str, str]
 
 
-class _Template(Record):
+class _Marked(Record):
+    metadata: _Marks
+
+
+class _Template(_Marked):
     """What the record's readers rely on."""
 
-    metadata: _Marks
     spec: _Pod
 
 
@@ -68,6 +71,10 @@ class TemplateRecord(Record):
         template["metadata"]["annotations"] |= {labels.REVISION: self.revision, labels.EPOCH: str(self.epoch)}
         return template
 
+    def annotations(self) -> dict[str, str]:
+        """The template's own, read without the rest of it."""
+        return msgspec.json.decode(_inflate(self.packed_template), type=_Marked).metadata.annotations
+
     def as_annotations(self) -> dict[str, str]:
         return {labels.TEMPLATE_RECORD: msgspec.json.encode(self).decode()}
 
@@ -82,6 +89,7 @@ def unpack(packed: str) -> Json:
     return msgspec.json.decode(_inflate(packed), type=Json)
 
 
+@lru_cache(maxsize=4)  # one reconcile reads the head's several times
 def _inflate(packed: str) -> bytes:
     stream = zlib.decompressobj()
     text = stream.decompress(base64.b64decode(packed), MAX_TEMPLATE_BYTES)

@@ -20,6 +20,8 @@ _SUBSTITUTION = re.compile(r"\$\(.*\)|`.*`")
 
 def as_variables(text: str, group: Group) -> str:
     """Rewrites `$(hostname)`, `$(hostname -i)`, `$HOSTNAME` and Kubernetes' `$(NAME)` as `${NAME}`."""
+    if "$" not in text and "`" not in text:
+        return text
     written = text
     only_references = "$" not in _KUBERNETES_REFERENCE.sub("", text)
     for name, command in _COMMANDS.items():
