@@ -127,8 +127,14 @@ class Writer:
         """Each success queues the object again, for those that did not fit into this plan."""
         with suppress(ApiError):
             for each in patches:
+                if self._was_edited():
+                    return  # the edit goes first, and may replace these pods
                 reply = await self._client.patch(kinds.POD, self._owner.namespace, each.name, each.patch)
                 self._context.pods.changed(self._context.pods.decode(reply))
+
+    def _was_edited(self) -> bool:
+        cached = self._context.resources(self._registration.kind).get(self._owner.namespace, self._owner.name)
+        return cached is not None and cached.metadata.generation > self._owner.generation
 
     async def _confirm_owner(self) -> None:
         """Checks with the API server that the owner exists, and is not being deleted.

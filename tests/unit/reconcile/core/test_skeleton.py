@@ -238,3 +238,15 @@ def test_a_question_for_news_queues_its_object_only_when_the_answer_changes():
         return len(queued)
 
     assert asyncio.run(scenario()) == 2
+
+
+def test_an_edit_does_not_wait_for_the_pods_labels():
+    rig = Rig(pod_labels=[Patch(kinds.POD, name, {}) for name in ("p", "q", "r")], status=None)
+    edited = {"metadata": rig.api.thing["metadata"] | {"generation": 2, "resourceVersion": "9"}}
+
+    def edit(pod):
+        if pod.name == "q":
+            rig.controller.store.remember(json.dumps(edited).encode())
+
+    rig.context.pods.listeners.append(edit)
+    assert rig.run() == ["PATCH p", "PATCH q"]
