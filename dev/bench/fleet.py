@@ -33,7 +33,8 @@ def _names(count: int) -> list[str]:
 async def _seconds_to_all_pods(rig: Rig, manifests: Iterable[Json], clusters: int) -> float:
     began = time.monotonic()
     await rig.create(manifests)
-    return await until(lambda: len(list(rig.pods)) >= clusters * (WORKERS + 1), step=0.2) - began
+    pods = clusters * (WORKERS + 1)
+    return await until(lambda: len(list(rig.pods)) >= pods, timeout=900 + clusters, step=0.2) - began
 
 
 async def by_hand(rig: Rig) -> Figures:
