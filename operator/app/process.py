@@ -1,11 +1,11 @@
 """One life of the operator: log in, serve the endpoints, and work or stand by until a signal comes."""
 
-import asyncio
 import gc
 import os
 import sys
 from functools import partial
 
+import uvloop
 from kubernetes.aio.config.config_exception import ConfigException
 
 from ray_operator.app import endpoints, leadership, logs, metrics, settings, work
@@ -49,6 +49,6 @@ def run() -> None:
     gc.freeze()  # the collector need not walk the imported modules again and again
     gc.set_threshold(5000)  # nor the caches: by default it runs several times in one reconcile
     try:
-        asyncio.run(_run(chosen))
+        uvloop.run(_run(chosen))
     except ConfigException as error:
         sys.exit(f"ray-operator: no Kubernetes cluster to use ({error}): set KUBECONFIG, or run it in a pod")
