@@ -9,7 +9,7 @@ from ray_operator.kube import kinds
 from ray_operator.kube.children import Child
 from ray_operator.kube.events import Event
 from ray_operator.kube.kinds import Kind
-from ray_operator.reconcile.raycluster import gang, head_services, token_reviews
+from ray_operator.reconcile.raycluster import gang, head_services, nodes_service, token_reviews
 from ray_operator.reconcile.raycluster.groups.choice import headless_services
 from ray_operator.reconcile.raycluster.groups.shape import Children, GroupShape, IsTaken
 from ray_operator.reconcile.raycluster.rollout import Rollout
@@ -59,7 +59,7 @@ def desired(
     # A restart waits for the drains, which would wait for a head that only the restart can mend.
     ends_drains = cluster.spec.suspended or (rollout.restart_cause and observed.head and observed.head.crash)
     if not ends_drains and (has_run or observed.child(kinds.SERVICE, names.nodes_service(cluster.name))):
-        children.manifests.append(service.nodes_service(cluster))
+        children.manifests.append(nodes_service.desired(cluster, observed, groups))
 
     children.manifests += gang.manifests(cluster, rollout.now, observed)
     children.manifests += headless_services(cluster, observed, rollout.now, is_taken)

@@ -14,13 +14,14 @@ from ray_operator.api.raycluster.spec import RayClusterSpec
 from ray_operator.kube import kinds
 from ray_operator.kube.children import Workload
 from ray_operator.reconcile.core.plan import Deletion, Patch, Plan
+from ray_operator.reconcile.raycluster import nodes_service
 from ray_operator.reconcile.raycluster.groups.choice import Shape, Shapes
 from ray_operator.reconcile.raycluster.groups.consulting import consult
 from ray_operator.reconcile.raycluster.groups.multi_host import MultiHostGroup
 from ray_operator.reconcile.raycluster.groups.shape import Children
 from ray_operator.reconcile.raycluster.questions import Asker
 from ray_operator.reconcile.raycluster.world import LoadedCluster, Observed, World, group_name
-from ray_operator.resources.raycluster import names, service
+from ray_operator.resources.raycluster import names
 from ray_operator.resources.raycluster.cluster import Cluster
 from ray_operator.resources.raycluster.running import Running
 
@@ -91,11 +92,11 @@ def keep_going(plan: Plan, cluster: Cluster, observed: Observed, shapes: list[Sh
             each.add_replicas(replicas, ask.now)
         else:
             plan.edits += _scaled(kinds.DEPLOYMENT, each.deployment, each.replicas)
-    nodes_service = observed.service(names.nodes_service(cluster.name))
+    live = observed.service(names.nodes_service(cluster.name))
     if cluster.spec.suspended:  # without that Service, drains end
-        plan.deletions += [Deletion.of(kinds.SERVICE, nodes_service)] if nodes_service else []
+        plan.deletions += [Deletion.of(kinds.SERVICE, live)] if live else []
     elif any(pod.status.phase == "Running" for pod in observed.workers):
-        plan.children.append(service.nodes_service(cluster))
+        plan.children.append(nodes_service.desired(cluster, observed, shapes))
 
 
 def _scaled(kind: kinds.Kind, workload: Workload | None, replicas: int) -> list[Patch]:

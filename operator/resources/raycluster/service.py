@@ -130,3 +130,8 @@ def nodes_service(cluster: Cluster) -> Json:
     selector = {labels.CLUSTER: cluster.name, labels.NODE_TYPE: labels.WORKER}
     spec = _HEADLESS | {"selector": selector}
     return child(cluster, "v1", "Service", names.nodes_service(cluster.name)) | {"spec": spec}
+
+
+def bare_nodes_service(cluster: Cluster) -> Json:
+    """The same name, over no pods. It resolves to an address of its own, for which it must have a port."""
+    return nodes_service(cluster) | {"spec": {"ports": [{"name": "unused", "port": 9, "protocol": "TCP"}]}}

@@ -44,6 +44,14 @@ def test_at_rest_nothing_is_new():
     assert (plan.edits, plan.deletions, plan.events, plan.own_patch) == ([], [], [], [])
 
 
+@pytest.mark.parametrize("mistake", [{}, INVALID], ids=["valid", "refused"])
+@pytest.mark.parametrize(("workers", "selects"), [(100, True), (101, False)])
+def test_the_nodes_service_of_a_large_cluster_selects_no_pod(mistake, workers, selects):
+    plan = ready().edit(mistake | {f"{GROUP}/maxReplicas": 200, "spec/replicas": workers}).plan()
+    (nodes,) = (each for each in plan.children if each["metadata"]["name"] == "c-nodes-svc")
+    assert ("selector" in nodes["spec"]) is selects
+
+
 def test_a_restarted_operator_changes_no_status_while_it_waits_for_answers():
     world = ready()
     world.answers["demands"] = Answer([{"GPU": 1}])
