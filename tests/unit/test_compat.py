@@ -76,13 +76,19 @@ def check_function(node, function):
     check_call(function, positional["classmethod" in decorators :], keyword_only, optional)
 
 
+def has_default(value):
+    if isinstance(value, ast.Call) and ast.unparse(value.func).rpartition(".")[2] == "field":
+        return any(each.arg in ("default", "default_factory") for each in value.keywords)
+    return value is not None
+
+
 def check_class(node, cls):
     has_fields = dataclasses.is_dataclass(cls) or issubclass(cls, msgspec.Struct | tuple)
     fields = {name: each for name, each in public(node) if isinstance(each, ast.AnnAssign)}
     if has_fields and fields:
         parameters = inspect.signature(cls).parameters
         assert not (lost := fields.keys() - parameters.keys()), f"it had the fields {lost}"
-        optional = [name for name, each in fields.items() if each.value]
+        optional = [name for name, each in fields.items() if has_default(each.value)]
         if dataclasses.is_dataclass(cls) and not node.bases:
             by_name = "kw_only" in ast.unparse(node.decorator_list[0])
             check_call(cls, [] if by_name else list(fields), list(fields) if by_name else [], optional)
