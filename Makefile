@@ -50,7 +50,7 @@ check-%: ## Run one of the longer checks, tests/long/test_%.py, on a cluster mad
 	@dev/cluster down; trap 'dev/cluster down' EXIT; dev/cluster up && dev/cluster load operator \
 	&& $(if $(IMAGES),dev/cluster build $(IMAGES) &&) dev/cluster run pytest tests/long/test_$(subst -,_,$*).py -q -s
 
-bench: ## Measure speed and size, in about two hours; ROWS=... picks some
+bench: ## Measure speed and size, in over an hour; ROWS=... picks some
 	@dev/bench/run $(ROWS)
 
 lint: venv docs ## Run ruff, import-linter and mypy, and build the site

@@ -16,7 +16,7 @@ WORKERS = 8  # of each lane
 WORKERS_PER_NAMESPACE = 6  # so that a namespace whose requests hang leaves some
 URGENT_SECONDS = 10  # an edit can take several reconciles, with a question to the head between them
 LONGEST_RETRY_SECONDS = 15
-CROWD = 10  # routine keys that wait, beyond which each further one makes all gather for longer
+CROWD = 10  # keys that wait or gather, beyond which each further one makes routine keys gather for longer
 LONGEST_CROWDED_SECONDS = 10
 
 
