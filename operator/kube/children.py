@@ -1,7 +1,10 @@
 """The few fields that we cache of each kind of object that we write."""
 
+from typing import Self
+
 import msgspec
 from msgspec import field
+from msgspec.structs import replace
 
 from ray_operator.api import labels
 from ray_operator.api.digest import digest
@@ -10,6 +13,7 @@ from ray_operator.api.model import Record
 from ray_operator.kube.objects import Cached
 
 _HASH_LENGTH = 12
+_REPLICA_FAILURE = "ReplicaFailure"
 
 
 class _ManagedFields(Record):
@@ -102,6 +106,9 @@ class _WorkloadStatus(Record):
     unavailable_replicas: int = 0
     conditions: list[Condition] | None = None
 
+    def __post_init__(self) -> None:
+        self.conditions = [each for each in self.conditions or () if each.type == _REPLICA_FAILURE] or None
+
 
 class Workload(Child, kw_only=True):
     """A Deployment or a StatefulSet."""
@@ -109,9 +116,14 @@ class Workload(Child, kw_only=True):
     spec: _WorkloadSpec = field(default_factory=_WorkloadSpec)
     status: _WorkloadStatus = field(default_factory=_WorkloadStatus)
 
+    def repeats(self, earlier: Self) -> bool:
+        """Its controller reports each step, and a busy one does so minutes after the pods have told the same."""
+        backdated = replace(self.metadata, resource_version=earlier.metadata.resource_version)
+        return replace(self, metadata=backdated) == earlier
+
     @property
     def replica_failure(self) -> Condition | None:
-        return find_condition(self.status.conditions or [], "ReplicaFailure")
+        return find_condition(self.status.conditions or [], _REPLICA_FAILURE)
 
     @property
     def planned_replicas(self) -> int:

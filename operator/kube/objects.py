@@ -1,7 +1,7 @@
 """The few fields that we cache of custom resources and pods. Whole bodies would take six times the memory."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 from msgspec import field
@@ -23,6 +23,10 @@ class Cached(Record, kw_only=True):
     @property
     def terminating(self) -> bool:
         return self.metadata.deletion_timestamp is not None
+
+    def repeats(self, earlier: Self) -> bool:
+        """Whether this version is known to give a reconcile nothing that the earlier one didn't."""
+        return False
 
 
 class CustomResource(Cached, kw_only=True):

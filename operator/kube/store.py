@@ -59,7 +59,7 @@ class Store(Generic[T]):
 
     def changed(self, item: T) -> None:
         previous = self.get(item.metadata.namespace, item.name)
-        if self._put(item):
+        if self._put(item) and not (previous and item.repeats(previous)):
             if previous:
                 self._tell_transition(previous, item)
             if previous and self.owner_key(previous) != self.owner_key(item):
