@@ -27,7 +27,8 @@ class WorkQueue:
         self._urgent_until: dict[Key, float] = {}
         self._wanted: set[Key] = set()
         self._gathering: set[Key] = set()
-        self._running: set[Key] = set()
+        self._gathered_since: dict[Key, float] = {}  # until its reconcile starts
+        self._running: dict[Key, float] = {}  # each with the seconds for which it was gathered
         self._timers: dict[Key, tuple[float, asyncio.Handle]] = {}  # each with when it is due
         self._failures: dict[Key, int] = {}
 
@@ -67,7 +68,12 @@ class WorkQueue:
             seconds = max(seconds, min(seconds * self._crowd / CROWD, LONGEST_CROWDED_SECONDS))
         if key not in self._wanted:
             self._gathering.add(key)
+            self._gathered_since.setdefault(key, asyncio.get_running_loop().time())
             self.add_after(key, seconds)
+
+    def gathered_for(self, key: Key) -> float:
+        """The seconds for which the changes that this key's running reconcile serves have waited already."""
+        return self._running.get(key, 0)
 
     def add_after(self, key: Key, seconds: float) -> None:
         """Adds a key later. The earliest time wins, and a reconcile clears it, so each must ask again."""
@@ -102,7 +108,8 @@ class WorkQueue:
             key = await lane.take()
             self._wanted.discard(key)
             self._gathering.discard(key)
-            self._running.add(key)
+            now = asyncio.get_running_loop().time()
+            self._running[key] = now - self._gathered_since.pop(key, now)
             self._clear_timer(key)
             try:
                 await reconcile(key)
@@ -111,7 +118,7 @@ class WorkQueue:
                 self._retry(key, error)
             finally:
                 lane.done(key)
-                self._running.discard(key)
+                del self._running[key]
                 if key in self._wanted:
                     self._line_up(key)
             await asyncio.sleep(0)  # a reconcile with nothing to write never yields by itself

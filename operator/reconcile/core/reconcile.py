@@ -217,7 +217,7 @@ class Reconcile:
     async def _write_status(self, plan: Plan) -> None:
         memory = self._memory
         if plan.status is not None and plan.status != self.loaded.status:
-            due = time.monotonic() + plan.status_may_wait
+            due = time.monotonic() + plan.status_may_wait - self._queue.gathered_for(self._key)
             memory.status_due = min(memory.status_due or due, due)
             if (remaining := memory.status_due - time.monotonic()) > 0:
                 return self._queue.add_after(self._key, remaining)

@@ -18,6 +18,7 @@ from ray_operator.reconcile.core.controller import Controller
 from ray_operator.reconcile.core.plan import Deletion, Patch, Plan
 from ray_operator.reconcile.core.questions import Question
 from ray_operator.reconcile.core.registration import Registration
+from tests.support.virtual_time import elapsed, run_for, simulate
 
 THING = kinds.ray_kind("RayThing")
 CHILDREN = tuple(Watched(kind, Child, "owner") for kind in (kinds.SECRET, kinds.DEPLOYMENT))
@@ -250,3 +251,20 @@ def test_an_edit_does_not_wait_for_the_pods_labels():
 
     rig.context.pods.listeners.append(edit)
     assert rig.run() == ["PATCH p", "PATCH q"]
+
+
+@pytest.mark.parametrize(("gathered", "reconciles_at"), [(1, [1, 5]), (10, [10])])
+def test_the_time_for_which_a_change_was_gathered_counts_towards_its_status_delay(gathered, reconciles_at):
+    rig, began = Rig(status=Status("tally"), status_may_wait=5), []
+
+    async def reconcile(_):
+        began.append(elapsed())
+        await rig.once()
+
+    async def main():
+        rig.controller.queue.gather(("n", "t"), gathered)
+        await run_for(60, rig.controller.queue.run(reconcile))
+
+    simulate(main())
+    assert began == reconciles_at
+    assert rig.api.log == ["PATCH status"]
