@@ -266,9 +266,13 @@ class Client:
         path = kind.path(namespace, name, subresource)
         return await self.request("PATCH", path, body=patch, content_type=f"application/{style}+json")
 
-    async def delete(self, kind: Kind, namespace: str, name: str, uid: str | None = None) -> None:
+    async def delete(
+        self, kind: Kind, namespace: str, name: str, uid: str | None = None, *, at_once: bool = False
+    ) -> None:
         """With a uid, never deletes a newer object of the same name. Already gone counts as done."""
-        options = {"propagationPolicy": "Background"} | ({"preconditions": {"uid": uid}} if uid else {})
+        options: Json = {"propagationPolicy": "Background"} | ({"preconditions": {"uid": uid}} if uid else {})
+        if at_once:
+            options["gracePeriodSeconds"] = 0
         try:
             await self.request("DELETE", kind.path(namespace, name), body=options)
         except ApiError as error:

@@ -190,6 +190,15 @@ def test_a_cluster_is_not_suspended_until_its_ended_pods_are_removed(kube):
     assert not kube.list("pods", "ray.io/cluster=dozing")
 
 
+def test_a_deleted_head_is_replaced_as_soon_as_it_has_ended(kube):
+    """No kubelet removes this pod, and Kubernetes gives a missing node 40 s."""
+    kube.apply(with_fields(ray_cluster("relieved", workers=0), {f"{HEAD}/template/spec/nodeName": "absent"}))
+    old = eventually(lambda: kube.head("relieved"))
+    kube.delete("pod", name_of(old), "--wait=false")
+    kube.patch("pod", name_of(old), {"status": {"phase": "Succeeded"}}, "--subresource=status")
+    eventually(lambda: kube.head("relieved")["metadata"]["uid"] != old["metadata"]["uid"], 25)
+
+
 def test_another_controllers_cluster_is_left_alone(kube):
     kube.apply(ray_cluster("remote", managedBy="kueue.x-k8s.io/multikueue"))
     create(kube, "local", managedBy="ray.io/kuberay-operator")  # its turn comes after the other's

@@ -28,6 +28,7 @@ class Simulation:
         )
         self.children, self.pods, self.events = {}, [], []
         self.now, self.notes, self.history, self.world = START, None, None, world
+        self.finished_head = None
         self.refusal = None  # what the API server says to each change of a template
         self.answers = {
             "identity": Answer(Identity("2.60.0", "3.11.2", "id")),
@@ -123,7 +124,7 @@ class Simulation:
         self.history = RAY_CLUSTER.track(self.history, self._cached())
 
     def _observed(self):
-        observed = Observed(pods=list(self.pods))
+        observed = Observed(pods=list(self.pods), finished_head=self.finished_head)
         for (kind, _), manifest in self.children.items():
             observed.children.setdefault(WATCHED[kind].kind, []).append(msgspec.convert(manifest, WATCHED[kind].model))
         return observed

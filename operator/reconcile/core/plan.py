@@ -38,10 +38,11 @@ class Deletion:
     kind: Kind
     name: str
     uid: str
+    at_once: bool = False  # with no grace period
 
     @classmethod
-    def of(cls, kind: Kind, item: Cached) -> "Deletion":
-        return cls(kind, item.name, item.metadata.uid)
+    def of(cls, kind: Kind, item: Cached, *, at_once: bool = False) -> "Deletion":
+        return cls(kind, item.name, item.metadata.uid, at_once)
 
 
 Edit = Patch | Annotation | Deletion

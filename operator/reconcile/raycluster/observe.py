@@ -13,7 +13,7 @@ from ray_operator.reconcile.core import namespace_limits
 from ray_operator.reconcile.core.context import CLUSTER_SECRETS, Context, Watched
 from ray_operator.reconcile.core.ownership import belongs_to
 from ray_operator.reconcile.core.plan import Recall
-from ray_operator.reconcile.raycluster.world import LoadedCluster, Observed, World, former_uids
+from ray_operator.reconcile.raycluster.world import LoadedCluster, Observed, World, former_uids, group_name
 from ray_operator.resources.raycluster import external_redis, names, replica
 
 _SERVICES = Watched(kinds.SERVICE, Service, labels.CLUSTER)
@@ -70,6 +70,7 @@ def objects(context: Context, owner: Metadata) -> Observed:
         ],
         former_uids=former,
         unavailable={each.kind: context.store(each).unavailable for each in CHILDREN if each.optional},
+        finished_head=next((pod for pod in ours if pod.finished and group_name(pod) == labels.HEAD_GROUP), None),
     )
 
 

@@ -32,6 +32,10 @@ def deletions(cluster: Cluster, observed: Observed) -> Iterator[Deletion]:
     if claim and claim.status.phase == "Lost" and not claim.terminating:  # its volume no longer exists
         yield Deletion.of(kinds.CLAIM, claim)
     head, statefulset = observed.head, observed.workload(labels.HEAD_GROUP)
+    # All its containers have stopped. The kubelet would keep its name from the next head for up to a second more.
+    old = observed.finished_head
+    if old and old.terminating and not old.metadata.finalizers and statefulset and statefulset.spec.replicas:
+        yield Deletion.of(kinds.POD, old, at_once=True)
     if not (head and head.active and not head.ready and statefulset and statefulset.seen_by_controller):
         return
     # A StatefulSet can wait for ever on a broken pod, even once its template is mended.

@@ -57,6 +57,7 @@ class Observed:
     of_other_uids: list[tuple[Kind, Child]] = field(default_factory=list)  # made for a cluster of this name
     former_uids: tuple[str, ...] = ()  # that the cluster had before it was restored
     unavailable: dict[Kind, str] = field(default_factory=dict)  # why an optional kind can't be used, if it can't
+    finished_head: Pod | None = None
 
     def of_kind(self, kind: Kind) -> list[Child]:
         return self.children.get(kind, [])

@@ -9,7 +9,7 @@ from ray_operator.api.meta import Condition
 from ray_operator.api.raycluster.status import Defaults
 from ray_operator.kube import kinds
 from ray_operator.reconcile.core.cause import Cause
-from ray_operator.reconcile.core.plan import Patch
+from ray_operator.reconcile.core.plan import Deletion, Patch
 from ray_operator.reconcile.core.questions import Answer
 from ray_operator.runtime.head import Load
 from tests.support import ray_cluster
@@ -104,6 +104,27 @@ def test_a_busy_worker_is_spared():
 def test_a_removed_group_is_deleted():
     plan = ready().edit({"spec/workerGroupSpecs": []}).plan()
     assert sorted(each.kind.name for each in plan.deletions) == ["Deployment", "PodDisruptionBudget"]
+
+
+@pytest.mark.parametrize(
+    ("phase", "deleted", "finalizers", "is_removed"),
+    [
+        ("Succeeded", True, [], True),
+        ("Failed", True, [], True),
+        ("Running", True, [], False),
+        ("Failed", False, [], False),
+        ("Succeeded", True, ["example.com/hold"], False),
+    ],
+)
+def test_an_old_head_is_removed_at_once_only_when_it_was_deleted_and_has_ended(phase, deleted, finalizers, is_removed):
+    world = ready()
+    head = next(pod for pod in world.pods if pod.name == "c-head-0")
+    head.status.phase, head.metadata.finalizers = phase, finalizers
+    head.metadata.deletion_timestamp = world.now if deleted else None
+    if head.finished:
+        world.pods.remove(head)
+        world.finished_head = head
+    assert world.plan().deletions == ([Deletion.of(kinds.POD, head, at_once=True)] if is_removed else [])
 
 
 @pytest.mark.parametrize("mistake", [{}, INVALID])
