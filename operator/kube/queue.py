@@ -16,7 +16,7 @@ WORKERS = 8  # of each lane
 WORKERS_PER_NAMESPACE = 6  # so that a namespace whose requests hang leaves some
 URGENT_SECONDS = 10  # an edit can take several reconciles, with a question to the head between them
 LONGEST_RETRY_SECONDS = 15
-CROWD = 10  # keys that wait or gather, beyond which each further one makes routine keys gather for longer
+CROWD = 10  # keys that wait or were gathered lately, beyond which each further one makes routine keys gather for longer
 LONGEST_CROWDED_SECONDS = 10
 
 
@@ -26,7 +26,7 @@ class WorkQueue:
         self._urgent, self._routine = Lane(WORKERS_PER_NAMESPACE), Lane(WORKERS_PER_NAMESPACE)
         self._urgent_until: dict[Key, float] = {}
         self._wanted: set[Key] = set()
-        self._gathering: set[Key] = set()
+        self._stirring: set[Key] = set()  # gathered lately: a steady trickle is a crowd too
         self._gathered_since: dict[Key, float] = {}  # until its reconcile starts
         self._running: dict[Key, float] = {}  # each with the seconds for which it was gathered
         self._timers: dict[Key, tuple[float, asyncio.Handle]] = {}  # each with when it is due
@@ -37,7 +37,6 @@ class WorkQueue:
 
     def add(self, key: Key) -> None:
         if key not in self._wanted:
-            self._gathering.discard(key)
             self._wanted.add(key)
             self._line_up(key)
 
@@ -60,15 +59,18 @@ class WorkQueue:
 
     @property
     def _crowd(self) -> int:
-        return len(self._wanted) + len(self._gathering)
+        return max(len(self._wanted), len(self._stirring))
 
     def gather(self, key: Key, seconds: float) -> None:
         """Adds a key later, so that one reconcile serves several changes. In a crowd it is later still."""
         if self.is_crowded_for(key):
             seconds = max(seconds, min(seconds * self._crowd / CROWD, LONGEST_CROWDED_SECONDS))
+        loop = asyncio.get_running_loop()
+        if key not in self._stirring:
+            self._stirring.add(key)
+            loop.call_later(LONGEST_CROWDED_SECONDS, self._stirring.remove, key)
         if key not in self._wanted:
-            self._gathering.add(key)
-            self._gathered_since.setdefault(key, asyncio.get_running_loop().time())
+            self._gathered_since.setdefault(key, loop.time())
             self.add_after(key, seconds)
 
     def gathered_for(self, key: Key) -> float:
@@ -107,7 +109,6 @@ class WorkQueue:
         while True:
             key = await lane.take()
             self._wanted.discard(key)
-            self._gathering.discard(key)
             now = asyncio.get_running_loop().time()
             self._running[key] = now - self._gathered_since.pop(key, now)
             self._clear_timer(key)

@@ -119,8 +119,8 @@ def test_urgent_keys_starve_no_others():
     run(scenario)
 
 
-def gathered_at(others, *, urgent=False):
-    """When a key that gathers for a second is reconciled, behind others that gather too."""
+def gathered_at(others, *, urgent=False, pause=0):
+    """How long a key that gathers for a second waits, behind others that came `pause` seconds apart."""
 
     async def main():
         queue, started = WorkQueue("Thing"), {}
@@ -133,12 +133,14 @@ def gathered_at(others, *, urgent=False):
         workers = asyncio.create_task(queue.run(reconcile))
         await asyncio.sleep(0.001)
         for name in *map(str, range(others)), "last":
+            await asyncio.sleep(pause)
+            came = elapsed()
             queue.gather(("a", name), 1)
         await asyncio.sleep(60)
         workers.cancel()
         assert len(started) == others + 1
         assert not queue.is_crowded_for(("a", "next"))
-        return round(started["a", "last"], 1)
+        return round(started["a", "last"] - came, 1)
 
     return simulate(main())
 
@@ -146,6 +148,11 @@ def gathered_at(others, *, urgent=False):
 @pytest.mark.parametrize(("others", "seconds"), [(0, 1), (10, 1), (40, 4), (1000, 10)])
 def test_changes_are_gathered_for_longer_in_a_crowd(others, seconds):
     assert gathered_at(others) == seconds
+
+
+@pytest.mark.parametrize(("pause", "seconds"), [(2, 1), (0.3, 3.3), (0.05, 10)])
+def test_a_steady_trickle_is_a_crowd_too(pause, seconds):
+    assert gathered_at(500, pause=pause) == seconds
 
 
 def test_a_crowd_does_not_delay_what_follows_an_edit():
