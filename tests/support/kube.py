@@ -20,6 +20,9 @@ class Kube:
     def apply(self, manifest, *flags):
         return json.loads(self.run("apply", "--filename=-", "--output=json", *flags, stdin=json.dumps(manifest)))
 
+    def apply_all(self, manifests):
+        self.run("apply", "--filename=-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": manifests}))
+
     def create(self, manifest, *flags):
         return json.loads(self.run("create", "--filename=-", "--output=json", *flags, stdin=json.dumps(manifest)))
 

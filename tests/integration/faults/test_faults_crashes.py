@@ -4,7 +4,6 @@ Cluster k has its k-th write accepted, and hears nothing of it or of any later o
 that cluster it died at exactly that write. One life of the operator thus covers every k.
 """
 
-import json
 from collections import Counter
 from functools import partial
 
@@ -39,8 +38,7 @@ def updated(name):
 
 
 def apply_all(kube, make):
-    listing = {"apiVersion": "v1", "kind": "List", "items": [make(name) for name in (CLEAN, *CUT)]}
-    kube.run("apply", "--filename=-", stdin=json.dumps(listing))
+    kube.apply_all([make(name) for name in (CLEAN, *CUT)])
 
 
 @pytest.fixture

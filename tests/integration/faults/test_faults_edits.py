@@ -1,6 +1,5 @@
 """Whatever edits led to a spec, the cluster ends as one that was created with it."""
 
-import json
 import random
 from copy import deepcopy
 
@@ -55,10 +54,6 @@ def edited(name, *edits):
     return cluster
 
 
-def apply(kube, clusters):
-    kube.run("apply", "--filename=-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": clusters}))
-
-
 def test_the_edits_cover_every_field():
     fields = {*RayClusterSpec.__struct_encode_fields__}
     fields |= {*HeadGroup.__struct_encode_fields__, *WorkerGroup.__struct_encode_fields__}
@@ -67,7 +62,7 @@ def test_the_edits_cover_every_field():
 
 def test_each_field_changed_and_changed_back(kube, proxied):
     names = [f"field{number:02}" for number in range(len(EDITS))]
-    apply(kube, [edited(name) for name in ("clean", *names)])
+    kube.apply_all([edited(name) for name in ("clean", *names)])
     before = wait_like(kube, "clean", *names)
 
     def all_took_effect():
@@ -75,10 +70,10 @@ def test_each_field_changed_and_changed_back(kube, proxied):
         assert [name for name in names if states[name] == before or not states[name]["RayCluster"]["observed"]] == []
         return True
 
-    apply(kube, [edited(name, edit) for name, edit in zip(names, EDITS, strict=True)])
+    kube.apply_all([edited(name, edit) for name, edit in zip(names, EDITS, strict=True)])
     eventually(all_took_effect, 120)
     assert "invalid" not in {cluster["status"]["phase"] for cluster in kube.list("rayclusters")}
-    apply(kube, [edited(name) for name in names])
+    kube.apply_all([edited(name) for name in names])
     assert wait_like(kube, "clean", *names) == before
     wait_quiet(proxied)
 
@@ -87,8 +82,8 @@ def test_random_sequences_of_edits(kube, proxied):
     dice, seeds = random.Random(1), range(4)
     for _ in range(6):  # each round lands while the last is still being carried out
         chosen = [dice.sample(EDITS, 4) for _ in seeds]
-        apply(kube, [edited(f"walked{seed}", *chosen[seed]) for seed in seeds])
-    apply(kube, [edited(f"direct{seed}", *chosen[seed]) for seed in seeds])
+        kube.apply_all([edited(f"walked{seed}", *chosen[seed]) for seed in seeds])
+    kube.apply_all([edited(f"direct{seed}", *chosen[seed]) for seed in seeds])
     for seed in seeds:
         wait_like(kube, f"direct{seed}", f"walked{seed}")
     wait_quiet(proxied)

@@ -9,10 +9,11 @@ from aiohttp import web
 from ray_operator import sdk
 from ray_operator.api import labels
 from tests.support import CommandError, eventually
+from tests.support.hazards.faults import wait_quiet
 from tests.support.kinds.pools import job_naming, ray_pool
 from tests.support.kinds.rayjobs import ray_job
 from tests.support.rayctl import call
-from tests.support.servers.proxy import refuse
+from tests.support.servers.proxy import lose_reply, refuse
 from tests.support.servers.serve_stand_in import StandIn
 from tests.support.servers.unused_heads import as_unused_head
 
@@ -60,6 +61,83 @@ def test_a_claim_hands_over_a_cluster_and_changes_no_template(kube, proxied, unt
 
     kube.delete("rayclusterpool", "small", "--cascade=foreground")
     assert [each["metadata"]["name"] for each in kube.list("rayclusters")] == [cluster]
+
+
+class CutClaims:
+    """A rule under which pool k and its job hear nothing from their k-th write on. The refill is the last to count."""
+
+    def __init__(self, count):
+        self.steps = {f"cut{k:02}": [] for k in range(1, count + 1)}
+
+    def is_cut(self, pool):
+        return len(self.steps[pool]) >= int(pool.removeprefix("cut"))
+
+    def __call__(self, call):
+        pool = next((name for name in self.steps if call.is_write and call.mentions(name)), None)
+        if pool and self.is_cut(pool):
+            return refuse(503)
+        if pool and "refill" not in self.steps[pool] and (step := step_of(call)):
+            self.steps[pool].append(step)
+            return lose_reply if self.is_cut(pool) else None
+        return as_unused_head(call)
+
+
+def step_of(call):
+    if "/rayjobs/" in call.url.path:
+        return "job"
+    if call.url.path.endswith("/rayclusters"):
+        return "refill"
+    return "claim" if "/rayclusters/" in call.url.path and call.mentions("/metadata/ownerReferences") else None
+
+
+def statuses(kube, kind):
+    return {each["metadata"]["name"]: each.get("status", {}) for each in kube.list(kind)}
+
+
+def settled_pools(kube):
+    """Those that are full, and whose jobs all have their cluster."""
+    jobs, pools = statuses(kube, "rayjobs").items(), statuses(kube, "rayclusterpools").items()
+    busy = {name.partition("-")[0] for name, status in jobs if status.get("jobDeploymentStatus") != "Waiting"}
+    return {name for name, status in pools if status.get("readyReplicas") == 1} - busy
+
+
+def claims_since(kube, path, version):
+    """Each cluster with each job that owned it at any time, from the API server's own history."""
+    history = kube.run("get", "--raw", f"{path}?watch=1&timeoutSeconds=1&resourceVersion={version}")
+    clusters = (json.loads(line)["object"]["metadata"] for line in history.splitlines())
+    owners = ((each["name"], owner) for each in clusters for owner in each["ownerReferences"])
+    return {(cluster, owner["name"]) for cluster, owner in owners if owner["kind"] == "RayJob"}
+
+
+def test_a_crash_after_each_write_of_a_claim(kube, proxied, until):
+    """Each job gets a rival for its cluster while the operator is dead."""
+    rule, path = CutClaims(9), f"/apis/ray.io/v1/namespaces/{kube.namespace}/rayclusters"
+    pools = set(rule.steps)
+
+    def jobs(role):
+        return [job_naming(pool, f"{pool}-{role}", submissionMode="InteractiveMode") for pool in pools]
+
+    kube.apply_all([ray_pool(name) for name in pools])
+    until(lambda: settled_pools(kube) == pools)
+    before = json.loads(kube.run("get", "--raw", path))
+    proxied.proxy.rule = rule
+    kube.apply_all(jobs("first"))
+    until(lambda: all(rule.is_cut(pool) or "refill" in steps for pool, steps in rule.steps.items()))
+    proxied.kill()
+    assert not rule.is_cut(max(pools)), "there are more writes than pools to cut"
+    assert "claim" in (steps[-1] for steps in rule.steps.values())
+
+    kube.apply_all(jobs("rival"))
+    proxied.proxy.rule = as_unused_head
+    proxied.start()
+    until(lambda: settled_pools(kube) == pools)
+    wait_quiet(proxied)
+    used = {status["rayClusterName"]: job for job, status in statuses(kube, "rayjobs").items()}
+    waiting = [each["name"] for status in statuses(kube, "rayclusterpools").values() for each in status["clusters"]]
+    assert (len(used), len(waiting)) == (2 * len(pools), len(pools))
+    assert claims_since(kube, path, before["metadata"]["resourceVersion"]) == set(used.items())
+    assert {each["metadata"]["name"] for each in before["items"]} <= used.keys()
+    assert sorted(statuses(kube, "rayclusters")) == sorted([*used, *waiting])
 
 
 def test_a_job_names_a_pool_and_keeps_its_shape(kube, until):

@@ -177,7 +177,7 @@ def test_a_crash_after_each_write(kube, proxied, serve):
         services = [ray_service(name) for name in (CLEAN, *CUT)]
         for service in services:
             service["spec"]["rayClusterConfig"]["rayVersion"] = version
-        kube.run("apply", "--filename=-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": services}))
+        kube.apply_all(services)
         serve.until(lambda number=number: are_alike(number, unless_cut=True), 240)
         proxied.kill()
         assert not is_cut(max(CUT)), "there are more writes than services to cut"
