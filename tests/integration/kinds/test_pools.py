@@ -1,5 +1,6 @@
 """Pools on the real API server, with no containers: pods are declared ready, and the proxy plays their heads."""
 
+import asyncio
 import json
 import re
 
@@ -90,6 +91,17 @@ def step_of(call):
     return "claim" if "/rayclusters/" in call.url.path and call.mentions("/metadata/ownerReferences") else None
 
 
+def with_slow_claims(call):
+    """A rival's claim is then sent before the first has taken effect."""
+
+    async def late(request, forward):
+        await asyncio.sleep(2)
+        async with forward() as reply:
+            return web.json_response(await reply.json(), status=reply.status)
+
+    return late if call.is_write and step_of(call) == "claim" else as_unused_head(call)
+
+
 def statuses(kube, kind):
     return {each["metadata"]["name"]: each.get("status", {}) for each in kube.list(kind)}
 
@@ -128,7 +140,7 @@ def test_a_crash_after_each_write_of_a_claim(kube, proxied, until):
     assert "claim" in (steps[-1] for steps in rule.steps.values())
 
     kube.apply_all(jobs("rival"))
-    proxied.proxy.rule = as_unused_head
+    proxied.proxy.rule = with_slow_claims
     proxied.start()
     until(lambda: settled_pools(kube) == pools)
     wait_quiet(proxied)
