@@ -75,7 +75,7 @@ def _cluster(loaded: LoadedCluster, world: World) -> Cluster | None:
         head_group_spec=HeadGroup(template=head.template()),
         worker_group_specs=groups,
         replicas=counts.replicas,
-        suspend=counts.suspend or quota.has_uncounted_head(loaded, world.observed),
+        suspend=counts.suspend or quota.would_resume_outside_quota(loaded, world.observed),
         idle_suspend=counts.idle_suspend,
         ray_version=counts.ray_version,
         enable_in_tree_autoscaling=running.autoscaled,

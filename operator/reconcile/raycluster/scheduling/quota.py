@@ -44,9 +44,22 @@ def _is_admitted(loaded: LoadedCluster) -> bool:
     return bool(kueue.pod_set(loaded.written["headGroupSpec"]["template"]))
 
 
-def has_uncounted_head(loaded: LoadedCluster, observed: Observed) -> bool:
-    """Whether resuming the stored templates would start two heads, where Kueue has admitted one."""
-    return _is_admitted(loaded) and _has_stopped_second_head(loaded.metadata.name, observed)
+def would_resume_outside_quota(loaded: LoadedCluster, observed: Observed) -> bool:
+    """Whether the stored templates would start a second head, or pods that belong to another admission."""
+    if not _is_admitted(loaded):
+        return False
+    head = observed.workload(labels.HEAD_GROUP)
+    is_stopped = head is not None and not head.spec.replicas
+    return _has_stopped_second_head(loaded.metadata.name, observed) or (is_stopped and _is_misplaced(loaded, observed))
+
+
+def _is_misplaced(loaded: LoadedCluster, observed: Observed) -> bool:
+    granted = {group["groupName"]: group["template"] for group in loaded.written.get("workerGroupSpecs", [])}
+    granted[labels.HEAD_GROUP] = loaded.written["headGroupSpec"]["template"]
+    return any(
+        name not in granted or not kueue.is_placed_as(record.template(), granted[name])
+        for name, record in observed.records.items()
+    )
 
 
 def strands_the_state(cluster: Cluster, observed: Observed) -> Cause | None:

@@ -88,6 +88,22 @@ def test_the_next_admissions_templates_are_never_held_back(strategy):
     ] * 2
 
 
+@pytest.mark.parametrize(
+    ("refused_while_running", "flavor", "pods"),
+    [(True, kueue.FLAVOR, 3), (True, {"pool": "spot"}, 0), (False, kueue.FLAVOR, 0)],  # a stopped template has none
+)
+def test_a_refused_spec_resumes_only_on_the_nodes_that_kueue_granted(refused_while_running, flavor, pods):
+    mistake = {f"{GROUP}/rayStartParams/num-workers": "2"}
+    simulation = admitted().edit(mistake if refused_while_running else {}).settle()
+    assert sum(simulation.replicas.values()) == 3
+    rewritten(simulation, kueue.eviction).settle().edit(mistake)
+    rewritten(simulation, kueue.admission, flavor=flavor).settle()
+    assert (sum(simulation.replicas.values()), simulation.verdict("Ready")) == (pods, ("False", "InvalidSpec"))
+    del simulation.resource["spec"]["workerGroupSpecs"][0]["rayStartParams"]["num-workers"]
+    assert sum(simulation.edit({}).settle().replicas.values()) == 3
+    assert pod_spec(simulation, "Deployment")["nodeSelector"] == flavor
+
+
 @pytest.mark.parametrize(("cpu", "replaced"), [("0.05", False), ("60m", True)])
 def test_a_respelt_quantity_replaces_no_pod_that_another_release_built(monkeypatch, cpu, replaced):
     with monkeypatch.context() as earlier:
