@@ -117,4 +117,4 @@ async def measure(rig: Rig) -> Figures:
     for store in rig.jobs, rig.clusters:
         await rig.follow(store)
     rig.start_operator()
-    return await over_rounds(lambda number: _one_job(rig, f"cold{number}"))
+    return await over_rounds(lambda number: _one_job(rig, f"cold{number}"), count=7)

@@ -64,8 +64,16 @@ def _python(program: str) -> str:
         kept, defined = needed + kept, defined | names
         used = {name for each in needed for name in _names(each, ast.Load)}
         imports |= {ast.unparse(each) for each in _standard_imports(statements) if _names(each, ast.Store) & used}
-    source = "\n".join(["from __future__ import annotations", *sorted(imports), *map(ast.unparse, kept)])
+    source = "\n".join([*_import_lines(imports, kept), *map(ast.unparse, kept)])
     return re.sub(r"(?m)^( {4})+", lambda indent: " " * (len(indent[0]) // 4), re.sub(r"\n+", "\n", source)) + "\n"
+
+
+def _import_lines(imports: set[str], body: list[ast.stmt]) -> Iterator[str]:
+    if any(isinstance(node, ast.AnnAssign) for each in body for node in ast.walk(each)):
+        yield "from __future__ import annotations"
+    yield from sorted(each for each in imports if each.startswith("from "))
+    if modules := sorted(each.removeprefix("import ") for each in imports if each.startswith("import ")):
+        yield f"import {', '.join(modules)}"
 
 
 def _with_imported(module: str) -> Iterator[str]:

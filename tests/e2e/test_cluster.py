@@ -68,6 +68,14 @@ def test_the_job_api_needs_the_token_and_redis_is_out_of_reach(kube):
     assert drive(kube, NAME, source, pod=min(workers(kube))) == [[401, 200], False]
 
 
+def test_redis_has_hung_up_on_rays_session_lookup_and_is_no_longer_watched(kube):
+    def ask(*words):
+        return kube.exec(f"{NAME}-head-0", "redis-cli", "-p", redis_port(kube), *words, container="redis")
+
+    assert "cmdstat_client|kill:calls=1," in ask("info", "commandstats")
+    assert "cmd=monitor" not in ask("client", "list")
+
+
 def redis_port(kube):
     head = kube.head(NAME)
     command = head["spec"]["initContainers"][0]["command"]

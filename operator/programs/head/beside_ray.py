@@ -11,8 +11,14 @@ from collections.abc import Callable
 from ray_operator.programs.head.cut_off import pause_while_cut_off
 from ray_operator.programs.head.log_keeper import keep_logs
 from ray_operator.programs.store.keeper import keep_store
+from ray_operator.programs.store.session_lookup import hang_up_after_lookup
 
-TASKS: dict[str, Callable[..., None]] = {"store": keep_store, "logs": keep_logs, "pause": pause_while_cut_off}
+TASKS: dict[str, Callable[..., None]] = {
+    "store": keep_store,
+    "logs": keep_logs,
+    "pause": pause_while_cut_off,
+    "lookup": hang_up_after_lookup,
+}
 
 
 def main(arguments: dict[str, list[object]]) -> None:

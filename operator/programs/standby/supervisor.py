@@ -9,6 +9,7 @@ import json
 import os
 import signal
 import sys
+import threading
 import time
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from ray_operator.programs.standby.api import Api, say
 from ray_operator.programs.standby.link import BROKEN, Stream, close, dial, greet, join, shared_key, tls_context
 from ray_operator.programs.standby.protocol import BEAT_SECONDS, Head, Timings
 from ray_operator.programs.standby.surroundings import GREETING_SECONDS, LOOPBACK, PodSurroundings
+from ray_operator.programs.store.session_lookup import hang_up_after_lookup
 
 NAME_VARIABLE, ADDRESS_VARIABLE = "RAY_OPERATOR_POD_NAME", "RAY_OPERATOR_POD_IP"
 READY_PATH, LIVE_PATH = "/ready", "/live"
@@ -61,6 +63,7 @@ class Supervisor:
     async def open_ports(self) -> list[asyncio.Server]:
         """Ray starts as soon as its relay listens."""
         await self.world.redis("CONFIG SET repl-diskless-sync-delay 0")
+        threading.Thread(target=hang_up_after_lookup, args=[self.settings["redisPort"]], daemon=True).start()
         relay = await asyncio.start_server(self.relay, LOOPBACK, self.settings["relayPort"])
         print(flush=True)
         context = tls_context(server=True)

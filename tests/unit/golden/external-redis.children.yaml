@@ -209,6 +209,10 @@ spec:
           value: '5000'
         - name: RAY_grpc_client_keepalive_timeout_ms
           value: '15000'
+        - name: RAY_raylet_client_connect_timeout_milliseconds
+          value: '200'
+        - name: RAY_raylet_client_num_connect_attempts
+          value: '50'
         - name: NVIDIA_VISIBLE_DEVICES
           value: void
         - name: REDIS_PASSWORD

@@ -195,7 +195,8 @@ spec:
           beside_program=<beside_ray.py>
 
           beside_tasks="{\"store\": [<upload_guard.py>, \"/dev/shm/ray-store-0f0f0f0f-0000-4000-8000-000000000001\", \"ours\",
-          536870912, \"/var/log/ray-jobs\", \"\"], \"logs\": [8265, \"localhost\", \"\"], \"pause\": [6379, \"/dev/shm/ray-clients-0f0f0f0f-0000-4000-8000-000000000001\"]}"
+          536870912, \"/var/log/ray-jobs\", \"\"], \"logs\": [8265, \"localhost\", \"\"], \"pause\": [6379, \"/dev/shm/ray-clients-0f0f0f0f-0000-4000-8000-000000000001\"],
+          \"lookup\": [16379]}"
 
           "$$(command -v python || command -v python3)" -I -c "$${beside_program:?}" "$${beside_tasks:?}" &
 
@@ -303,6 +304,10 @@ spec:
           value: '5000'
         - name: RAY_grpc_client_keepalive_timeout_ms
           value: '15000'
+        - name: RAY_raylet_client_connect_timeout_milliseconds
+          value: '200'
+        - name: RAY_raylet_client_num_connect_attempts
+          value: '50'
         - name: NVIDIA_VISIBLE_DEVICES
           value: void
         - name: RAY_REDIS_ADDRESS
@@ -603,6 +608,10 @@ spec:
           value: '5000'
         - name: RAY_grpc_client_keepalive_timeout_ms
           value: '15000'
+        - name: RAY_raylet_client_connect_timeout_milliseconds
+          value: '200'
+        - name: RAY_raylet_client_num_connect_attempts
+          value: '50'
         - name: NVIDIA_VISIBLE_DEVICES
           value: void
         - name: FQ_RAY_IP

@@ -14,6 +14,7 @@ from ray_operator.model.cluster import Cluster
 from ray_operator.model.records.template_record import TemplateRecord
 from ray_operator.resources.containers import variable
 from ray_operator.resources.raycluster.metadata import child, head_selector
+from ray_operator.resources.raycluster.ray_settings import has_own_setting
 
 _TIMEOUT = "grpc_client_keepalive_timeout_ms"
 # They apply between workers too, so they stay close to the 10 s and 20 s that Ray's servers already use.
@@ -34,17 +35,19 @@ def annotations(cluster: Cluster) -> dict[str, str]:
 
 
 def variables(cluster: Cluster, *, is_worker: bool) -> list[Json]:
-    """Leaves out a setting that the manifest has for any group, since the groups must agree."""
-    groups = cluster.spec.groups if cluster.has_gcs_link else []
-    system_config = str(cluster.spec.head_group_spec.ray_start_params.get("system-config", ""))
-    settings = _KEEPALIVE_MS
+    """Leaves out a keepalive that the manifest has for any group, since the groups must agree on those."""
+    if not cluster.has_gcs_link:
+        return []
+    keepalives, redials = _KEEPALIVE_MS, {}
     if is_worker and cluster.takeover_seconds:  # it gives up a silent head when the standby does
-        settings = settings | _REDIAL_MS | {_TIMEOUT: min(1000 * cluster.takeover_seconds, settings[_TIMEOUT])}
-    return [
-        variable(f"RAY_{name}", value)
-        for name, value in settings.items()
-        if groups and name not in system_config and not any(group.variable(f"RAY_{name}") for group in groups)
-    ]
+        keepalives = keepalives | {_TIMEOUT: min(1000 * cluster.takeover_seconds, keepalives[_TIMEOUT])}
+        redials = _REDIAL_MS
+    agreed = {
+        name: value
+        for name, value in keepalives.items()
+        if not any(has_own_setting(cluster, group, name) for group in cluster.spec.groups)
+    }
+    return [variable(f"RAY_{name}", value) for name, value in (agreed | redials).items()]
 
 
 def service(cluster: Cluster, port: int) -> Json:

@@ -10,6 +10,7 @@ from ray_operator.programs import text
 from ray_operator.programs.head import beside_ray
 from ray_operator.resources.containers import prepend_step
 from ray_operator.resources.raycluster.pod import job_logs
+from ray_operator.resources.raycluster.redis import access
 from ray_operator.resources.raycluster.standby.pod import through_relay
 from ray_operator.resources.raycluster.store import store_keeper, store_lock
 
@@ -26,6 +27,8 @@ def add_keepers(cluster: Cluster, pod: Json, params: Params, *, own_command: boo
         tasks["logs"] = [port, start_params.dashboard_host(params), temp_dir]
     if store_lock.has_lock(cluster, own_command=own_command):
         tasks["pause"] = store_lock.pause_arguments(cluster)
+    if cluster.store.has_own_redis and not cluster.standby:  # a standby's supervisor does it, when it takes over
+        tasks["lookup"] = [access.port(cluster)]
     start = text.shell(
         "launcher/start_beside_ray", beside_program=text.python(beside_ray), beside_tasks=json.dumps(tasks)
     )

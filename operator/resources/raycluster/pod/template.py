@@ -18,7 +18,7 @@ from ray_operator.resources.raycluster import collector, eviction, gangs, metada
 from ray_operator.resources.raycluster.autoscaling.autoscaler import add_autoscaler
 from ray_operator.resources.raycluster.metadata import group_selector, node_type
 from ray_operator.resources.raycluster.network import gcs_link
-from ray_operator.resources.raycluster.pod import hosts, own_namespace, probes, quota
+from ray_operator.resources.raycluster.pod import hosts, local_retries, own_namespace, probes, quota
 from ray_operator.resources.raycluster.pod.beside_ray import add_keepers
 from ray_operator.resources.raycluster.pod.command import set_command
 from ray_operator.resources.raycluster.pod.drain import add_drain
@@ -142,6 +142,7 @@ def _set_variables(cluster: Cluster, group: Group, pod: Json, flags: Params) -> 
         variable("RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S", 0),
         *start_flags.label_variables(group),
         *gcs_link.variables(cluster, is_worker=is_worker),
+        *local_retries.variables(cluster, group),
     ]
     if (
         flags.get("num-gpus") == "0"
