@@ -66,8 +66,8 @@ class _Rounds:
         return statuses
 
 
-# By the event loop that holds their timers, and the head. Each lasts as long as a watch uses it.
-_ROUNDS: WeakValueDictionary[tuple[asyncio.AbstractEventLoop, str], _Rounds] = WeakValueDictionary()
+class RoundsByHead(WeakValueDictionary[str, _Rounds]):
+    """What all watches share. A head's rounds last as long as a watch uses them."""
 
 
 @dataclass
@@ -82,10 +82,10 @@ class JobWatch:
     _rounds: _Rounds | None = None
     _last: JobRecord | None = None
 
-    async def __call__(self, dashboard: Dashboard) -> JobRecord | None:
+    async def __call__(self, dashboard: Dashboard, shared: RoundsByHead) -> JobRecord | None:
         last, self._last = self._last, None
         if self._rounds is None:
-            self._rounds = _ROUNDS.setdefault((asyncio.get_running_loop(), self.head), _Rounds())
+            self._rounds = shared.setdefault(self.head, _Rounds())
             self._began = time.monotonic()
         else:
             statuses = await self._rounds.next(dashboard, self.pause(time.monotonic() - self._began))

@@ -7,6 +7,7 @@ from functools import partial
 from ray_operator.api.model import Json
 from ray_operator.api.rayjob.status import RayJobStatus
 from ray_operator.reconcile.access.head import Head
+from ray_operator.reconcile.core.context import Context
 from ray_operator.reconcile.core.plan import Plan
 from ray_operator.reconcile.core.questions import Answer
 from ray_operator.reconcile.rayjob.pools import code_upload
@@ -19,7 +20,7 @@ from ray_operator.resources.rayjob.job import Job
 from ray_operator.resources.rayjob.placement import NoWorker
 from ray_operator.runtime import jobs
 from ray_operator.runtime.dashboard import Dashboard, DashboardError
-from ray_operator.runtime.job_watch import JobWatch
+from ray_operator.runtime.job_watch import JobWatch, RoundsByHead
 from ray_operator.runtime.jobs import JobRecord
 
 CALL_TIMEOUT = 20  # a head's first submission starts a Ray client there
@@ -68,7 +69,8 @@ def call_head(status: RayJobStatus, world: World, now: datetime) -> tuple[Heard,
     # That a pod ended without submitting is shown only by a look that began after its end.
     about = ("look", bool(seen.submitter_end)), subject
     watch = JobWatch(seen.head_container, status.job_id, version, lambda since: _pause(age + since))
-    question = head.question("job", about, watch, CALL_TIMEOUT, refresh=0, retry=SLOWEST_POLL, only_news=True)
+    look = partial(_look, head, watch)
+    question = head.question_in_context("job", about, look, refresh=0, retry=SLOWEST_POLL, only_news=True)
     return plan.ask(question, answers), plan
 
 
@@ -113,6 +115,14 @@ def _pause(age: float) -> float:
 
 def _head(seen: Observed) -> Head | None:
     return Head.of(seen.head, seen.cluster_status.head.dashboard_port, seen.cluster_status.auth)
+
+
+def _shared_rounds(_: Context) -> RoundsByHead:
+    return RoundsByHead()
+
+
+async def _look(head: Head, watch: JobWatch, context: Context) -> JobRecord | None:
+    return await watch(await head.dashboard(context, CALL_TIMEOUT), context.shared(_shared_rounds))
 
 
 async def _request(job: Job, status: RayJobStatus, ray_version: str, dashboard: Dashboard) -> Json:

@@ -6,8 +6,8 @@ from collections import Counter
 import pytest
 
 from ray_operator.runtime.dashboard import DashboardError
-from ray_operator.runtime.job_watch import JobWatch
-from tests.support.pretend.virtual_time import elapsed, run_for, simulate
+from ray_operator.runtime.job_watch import JobWatch, RoundsByHead
+from tests.support.pretend.virtual_time import elapsed, simulate
 
 
 class Head:
@@ -37,11 +37,11 @@ class Head:
 
 def watch(head, change, pause=1):
     """Changes the head after 10 s, and returns when each watch noticed, over 20 s."""
-    noticed = {}
+    noticed, rounds = {}, RoundsByHead()
 
     async def follow(name):
         look = JobWatch("head", name, "", lambda _: pause)
-        while (record := await look(head)) and record.status == "RUNNING":
+        while (record := await look(head, rounds)) and record.status == "RUNNING":
             pass
         noticed[name] = elapsed()
 
@@ -85,21 +85,3 @@ def test_a_head_with_a_long_history_is_spared_the_list():
 def test_a_list_that_fails_hides_no_end(listing):
     noticed = watch(Head(3, listing=listing), end_first)
     assert noticed.keys() == {"job-0"} and noticed["job-0"] < 11.1
-
-
-def test_a_watch_that_outlives_its_event_loop_holds_up_no_other():
-    head, abandoned = Head(1), JobWatch("head", "job-0", "", lambda _: 1)
-
-    async def abandon():
-        await abandoned(head)
-        await run_for(0.5, abandoned(head))
-
-    simulate(abandon())
-
-    async def watch_later():
-        await asyncio.sleep(5)
-        look = JobWatch("head", "job-0", "", lambda _: 1)
-        await look(head)
-        return await run_for(10, look(head))
-
-    assert simulate(watch_later()) == pytest.approx(6, abs=0.1)
