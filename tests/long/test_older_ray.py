@@ -91,7 +91,7 @@ def test_rayctl_submits_and_shows_the_status_and_logs(version, cluster, kube, tm
 def test_rayctl_backs_up_the_state_or_says_that_it_cannot(version, cluster, kube, tmp_path):
     outcome = ctl(kube, "backup", tmp_path / "saved")
     if older_than(version, 38):
-        assert f"can't read the state of Ray {version}" in outcome.failed()
+        assert f"the state of Ray {version} can't be read" in outcome.failed()
         # This is how the clean-up of an external Redis knows that state.
         ask = "redis-cli", "-p", "16379", "hexists", "default", "default@KV:@namespace_session:session_name"
         assert kube.run("exec", name_of(kube.head(NAME)), "--container=redis", "--", *ask).strip() == "1"
