@@ -23,5 +23,8 @@ def test_no_confirmed_key_is_lost_and_an_actor_keeps_its_count(kube, operator):
         operator.start()
         pair.settle()
         pair.kill_gcs()
+        pair.settle()
+        with pair.telling_drivers():
+            pair.switch()
     pair.assert_whole()
     assert event_messages(kube, "pair", "HeadSwitched")

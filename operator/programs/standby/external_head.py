@@ -45,7 +45,8 @@ class ExternalHead(Head):
             if record and self._may_take(record) and await self.world.swap(self._as_holder(record, record.term + 1)):
                 break
             await self.world.wait(self.timings.retry)
-        self.term, self.alone, give_up = record.term + 1, True, time.monotonic() + WAIT_SECONDS
+        self.term, self.alone, self.former_address = record.term + 1, True, record.address
+        give_up = time.monotonic() + WAIT_SECONDS
         self.fence = await self.in_turn(Fence, os.environ[UID_VARIABLE].encode(), self._pair(), self.term)
         while not await self.in_turn(self.fence.take):
             if time.monotonic() > give_up:

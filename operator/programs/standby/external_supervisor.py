@@ -31,9 +31,7 @@ class ExternalSupervisor(Supervisor):
 
     async def open_ports(self) -> list[asyncio.Server]:
         fence = partial(self.head.in_turn, self.head.fence.run)
-        relay = await asyncio.start_server(partial(relay_through, fence), LOOPBACK, self.settings["relayPort"])
-        print(flush=True)
-        return [relay]
+        return [await asyncio.start_server(partial(relay_through, fence), LOOPBACK, self.settings["relayPort"])]
 
     async def watch_gcs(self) -> None:
         await super().watch_gcs()

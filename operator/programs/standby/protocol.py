@@ -67,6 +67,7 @@ class Head:
         self.alone = False  # no standby can take over. Only then may writes pass unreplicated, or a new link open.
         self.in_sync = False  # as a standby
         self.acknowledged_at = 0.0
+        self.former_address = ""  # of the head that it took the Lease from
 
     async def stand_by(self) -> None:
         """Returns once this head holds the Lease."""
@@ -74,7 +75,7 @@ class Head:
             record = await self.world.read()
             mark = await self.world.stored_mark()
             if record and mark is not None and await self._consider(record, mark):
-                self.term, self.alone = record.term + 1, True
+                self.term, self.alone, self.former_address = record.term + 1, True, record.address
                 return
             left = self.timings.takeover - self.world.silence()
             await self.world.wait(min(left, self.timings.retry) if left > 0 else self.timings.retry)

@@ -16,6 +16,7 @@ from typing import Any
 
 from ray_operator.programs.container import ask_dashboard, gcs_processes, signal_gcs
 from ray_operator.programs.standby.api import Api, say
+from ray_operator.programs.standby.former_gcs import await_its_end
 from ray_operator.programs.standby.link import BROKEN, Stream, close, dial, greet, join, shared_key, tls_context
 from ray_operator.programs.standby.protocol import BEAT_SECONDS, Head, Timings
 from ray_operator.programs.standby.surroundings import GREETING_SECONDS, LOOPBACK, PodSurroundings
@@ -43,11 +44,12 @@ class Supervisor:
         say(f"This head is active, in term {self.head.term}.")
         self.starting_until = time.monotonic() + _START_SECONDS
         servers = await self.open_ports()
+        starting = asyncio.ensure_future(self.let_ray_start())
         duties = [asyncio.ensure_future(each) for each in (self.head.lead(), self.watch_gcs(), self.keep_labels())]
         done, going = await asyncio.wait(duties, return_when=asyncio.FIRST_COMPLETED)
         signal_gcs(signal.SIGKILL)
         self.head.alone = False
-        for each in going:
+        for each in (starting, *going):
             each.cancel()
         for server in servers:
             server.close()
@@ -61,13 +63,16 @@ class Supervisor:
             await asyncio.sleep(_LAST_WORDS_SECONDS)  # `ray start` says why its GCS ended, and ends the container
 
     async def open_ports(self) -> list[asyncio.Server]:
-        """Ray starts as soon as its relay listens."""
         await self.world.redis("CONFIG SET repl-diskless-sync-delay 0")
         threading.Thread(target=hang_up_after_lookup, args=[self.settings["redisPort"]], daemon=True).start()
         relay = await asyncio.start_server(self.relay, LOOPBACK, self.settings["relayPort"])
-        print(flush=True)
         context = tls_context(server=True)
         return [relay, await asyncio.start_server(self.admit, self.address, self.settings["linkPort"], ssl=context)]
+
+    async def let_ray_start(self) -> None:
+        if self.head.former_address:
+            await await_its_end(self.head.former_address, self.settings["gcsPort"])
+        print(flush=True)
 
     async def relay(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """Ray's way to Redis. A reply passes only once it is confirmed."""

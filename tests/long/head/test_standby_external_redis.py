@@ -52,8 +52,9 @@ def test_faults_lose_no_confirmed_key(pair):
     with pair.writing():
         for name, fault in faults.items():
             pair.refresh_standby()
-            began = time.time()
-            fault()
+            with pair.telling_drivers():
+                began = time.time()
+                fault()
             print(f"{name}: writes waited for {pair.longest_stall(began):.1f} s", flush=True)
         pair.settle()
     print(f"{pair.confirmed} keys were confirmed")

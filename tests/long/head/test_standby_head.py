@@ -54,17 +54,17 @@ def rayctl(pair, verb, *arguments):
 
 def test_faults_of_mixed_kinds_lose_no_confirmed_key(pair):
     pair.start(pair.manifest())
-    kinds = {
-        name: getattr(pair, name) for name in ("kill_gcs", "kill_redis", "delete_pod", "freeze", "stop_api_server")
-    }
+    names = "kill_gcs", "kill_redis", "delete_pod", "freeze", "stop_api_server", "switch", "cut_briefly"
+    kinds = {name: getattr(pair, name) for name in names}
     kinds |= {f"{how}_node": partial(pair.lose_node, how) for how in ("stop", "cut")}
     order = random.Random(0)
     faults = [name for _ in range(FAULTS) for name in order.sample(sorted(kinds), len(kinds))][:FAULTS]
     with pair.writing():
         for name in faults:
             pair.refresh_standby()
-            began = time.time()
-            kinds[name]()
+            with pair.telling_drivers():
+                began = time.time()
+                kinds[name]()
             print(f"{name}: writes waited for {pair.longest_stall(began):.1f} s", flush=True)
     print(f"{pair.confirmed} keys were confirmed")
     pair.assert_whole()

@@ -44,6 +44,16 @@ NEW_ACTOR = """
     ray.get(actor.add.remote())
     print(time.time())
 """
+# A driver that has missed the head's death would try its raylet for ever.
+TASK_ON_HEAD = """
+    head = on("{head}")
+    started()
+    until(released)
+    try:
+        print(json.dumps(ray.get(ray.remote(here).options(num_cpus=0, scheduling_strategy=head).remote(), timeout=60)))
+    except ray.exceptions.RayError as error:
+        print(json.dumps(type(error).__name__))
+"""
 
 
 class HeadPair:
@@ -148,6 +158,17 @@ class HeadPair:
         eventually(lambda: self.active == standby, PATIENCE)
         self.await_writes()
 
+    @contextmanager
+    def telling_drivers(self):
+        """If the block switches heads, a driver from before it must learn that the former one is gone."""
+        head, term = self.active, self.term
+        driver = BackgroundDriver(self.kube, self.name, TASK_ON_HEAD.format(head=head), self.worker)
+        try:
+            yield
+        finally:
+            driver.release()
+        assert driver.result() == (head if self.term == term else "TaskUnschedulableError")
+
     def switch(self):
         with self.switching():
             self.kube.run("annotate", "raycluster", self.name, f"ray.io/failover={time.time()}", "--overwrite")
@@ -189,6 +210,13 @@ class HeadPair:
         with nodes.lost(self.kube, self.doomed, how):
             eventually(lambda: self.active == standby, PATIENCE)
             self.await_writes()
+
+    def cut_briefly(self):
+        """The active head's node is back as soon as the standby has taken over."""
+        self.move_to_doomed_node()
+        standby = self.standby
+        with self.switching(), nodes.lost(self.kube, self.doomed, "cut"):
+            eventually(lambda: self.active == standby, PATIENCE)
 
     def stop_api_server(self, seconds=10):
         """Writes go on meanwhile, and no head changes its role."""

@@ -12,13 +12,14 @@ from ray_operator.api.model import Json
 from ray_operator.model import names
 from ray_operator.model.cluster import Cluster
 from ray_operator.model.records.template_record import TemplateRecord
+from ray_operator.programs.standby.former_gcs import PING_SECONDS
 from ray_operator.resources.containers import variable
 from ray_operator.resources.raycluster.metadata import child, head_selector
 from ray_operator.resources.raycluster.ray_settings import has_own_setting
 
 _TIMEOUT = "grpc_client_keepalive_timeout_ms"
 # They apply between workers too, so they stay close to the 10 s and 20 s that Ray's servers already use.
-_KEEPALIVE_MS = {"grpc_client_keepalive_time_ms": 5_000, _TIMEOUT: 15_000}
+_KEEPALIVE_MS = {"grpc_client_keepalive_time_ms": 1000 * PING_SECONDS, _TIMEOUT: 15_000}
 # A standby's GCS is up within a second. Ray would dial it every 2 s, and resend its requests only every second.
 _REDIAL_MS = {
     "gcs_grpc_max_reconnect_backoff_ms": 300,

@@ -44,6 +44,7 @@ def launcher_step(cluster: Cluster) -> str:
         "relayPort": RELAY_PORT,
         "linkPort": LINK_PORT,
         "probePort": PROBE_PORT,
+        "gcsPort": ports.gcs,
         "agentPort": ports.agent,
         "readiness": [dashboard, "/api/gcs_healthz"] if dashboard else [ports.agent, "/api/local_raylet_healthz"],
         "keys": {"address": labels.HOLDER_ADDRESS, "mark": labels.STANDBY_MARK, "switch": labels.END_TERM},
