@@ -74,12 +74,18 @@ class ExternalHead(Head):
     def hears_the_other(self) -> bool:
         return self.beats.has_heard and self.beats.silence < self.timings.release
 
+    def unheard(self) -> float:
+        """Without its Redis, a head can't tell whether it is alone."""
+        return self.world.now() - self.acknowledged_at
+
     async def beat(self) -> None:
         def news() -> object:
             return self.beats.role, self.beats.lock, self.hears_the_other(), self._is_silent()
 
         before, role = news(), ACTIVE_ROLE if self.term else STANDBY_ROLE
         await asyncio.get_running_loop().run_in_executor(self.beat_thread, self.beats.beat, role)
+        if self.beats.role:  # Redis has answered, so the standby can hear us
+            self.acknowledged_at = self.world.now()
         if news() != before:
             self.world.link_changed.set()
 

@@ -143,6 +143,10 @@ class Head:
         while not self.alone and not await self._replicated(BEAT_SECONDS):
             pass
 
+    def unheard(self) -> float:
+        """For how long a standby that could take over may have heard nothing from this head."""
+        return 0 if self.alone else self.world.now() - self.acknowledged_at
+
     async def beat(self) -> None:
         """Lets each head hear the other."""
         await self._replicated(BEAT_SECONDS)

@@ -16,8 +16,8 @@ from typing import Any
 
 from ray_operator.programs.container import ask_dashboard, gcs_processes, signal_gcs
 from ray_operator.programs.standby.api import Api, say
-from ray_operator.programs.standby.former_gcs import await_its_end
 from ray_operator.programs.standby.link import BROKEN, Stream, close, dial, greet, join, shared_key, tls_context
+from ray_operator.programs.standby.one_gcs import await_former_gcs, must_pause_gcs
 from ray_operator.programs.standby.protocol import BEAT_SECONDS, Head, Timings
 from ray_operator.programs.standby.surroundings import GREETING_SECONDS, LOOPBACK, PodSurroundings
 from ray_operator.programs.store.session_lookup import hang_up_after_lookup
@@ -36,6 +36,7 @@ class Supervisor:
         timings = Timings(*settings["timings"])
         self.head = Head(self.world, name, self.address, timings, is_first=name == settings["pods"][0])
         self.starting_until = float("inf")
+        self.has_paused_gcs = False
 
     async def run(self) -> None:
         await asyncio.start_server(self.answer_probe, None, self.settings["probePort"], reuse_address=True)
@@ -44,12 +45,12 @@ class Supervisor:
         say(f"This head is active, in term {self.head.term}.")
         self.starting_until = time.monotonic() + _START_SECONDS
         servers = await self.open_ports()
-        starting = asyncio.ensure_future(self.let_ray_start())
+        guard = asyncio.ensure_future(self.keep_one_gcs())
         duties = [asyncio.ensure_future(each) for each in (self.head.lead(), self.watch_gcs(), self.keep_labels())]
         done, going = await asyncio.wait(duties, return_when=asyncio.FIRST_COMPLETED)
         signal_gcs(signal.SIGKILL)
         self.head.alone = False
-        for each in (starting, *going):
+        for each in (guard, *going):
             each.cancel()
         for server in servers:
             server.close()
@@ -69,10 +70,16 @@ class Supervisor:
         context = tls_context(server=True)
         return [relay, await asyncio.start_server(self.admit, self.address, self.settings["linkPort"], ssl=context)]
 
-    async def let_ray_start(self) -> None:
+    async def keep_one_gcs(self) -> None:
+        """Lets Ray start after the former GCS, and pauses ours while there may be a later one."""
         if self.head.former_address:
-            await await_its_end(self.head.former_address, self.settings["gcsPort"])
+            await await_former_gcs(self.head.former_address, self.settings["gcsPort"])
         print(flush=True)
+        while True:
+            if must_pause_gcs(self.head) != self.has_paused_gcs:
+                self.has_paused_gcs = not self.has_paused_gcs
+                signal_gcs(signal.SIGSTOP if self.has_paused_gcs else signal.SIGCONT)
+            await asyncio.sleep(BEAT_SECONDS)
 
     async def relay(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """Ray's way to Redis. A reply passes only once it is confirmed."""
@@ -98,7 +105,7 @@ class Supervisor:
             await asyncio.gather(self.head.beat(), asyncio.sleep(BEAT_SECONDS))
             found = found or gcs_processes()
             state = _state(found[0]) if found else "R"
-            if state != "T" or self.head.alone:
+            if state != "T" or self.head.alone or self.has_paused_gcs:
                 running_at = time.monotonic()
             if state == "Z" or time.monotonic() - running_at > self.head.timings.takeover:
                 return say("This head stops, as its GCS no longer runs.")

@@ -55,7 +55,7 @@ def rayctl(pair, verb, *arguments):
 def test_faults_of_mixed_kinds_lose_no_confirmed_key(pair):
     pair.start(pair.manifest())
     names = "kill_gcs", "kill_redis", "delete_pod", "freeze", "stop_api_server", "switch", "cut_briefly"
-    kinds = {name: getattr(pair, name) for name in names}
+    kinds = {name: getattr(pair, name) for name in (*names, "cut_standby_without_api")}
     kinds |= {f"{how}_node": partial(pair.lose_node, how) for how in ("stop", "cut")}
     order = random.Random(0)
     faults = [name for _ in range(FAULTS) for name in order.sample(sorted(kinds), len(kinds))][:FAULTS]

@@ -3,7 +3,7 @@
 import os
 import signal
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
 
@@ -220,17 +220,37 @@ class HeadPair:
 
     def stop_api_server(self, seconds=10):
         """Writes go on meanwhile, and no head changes its role."""
-        term, state = self.term, str(Path(os.environ["KUBECONFIG"]).parent)
-        (server,) = (pid for pid, line in _command_lines() if line.startswith("kube-apiserver") and f"{state}/" in line)
-        os.kill(server, signal.SIGSTOP)
-        began = time.time()
-        try:
+        term = self.term
+        with _api_server_stopped():
+            began = time.time()
             time.sleep(seconds)  # the length of the outage
-        finally:
-            os.kill(server, signal.SIGCONT)
         self.await_writes()
         assert any(began + seconds / 2 < each < began + seconds for each in self.confirmations())
         assert self.term == term
+
+    def cut_standby_without_api(self, seconds=15):
+        """The head can't go on alone until the API server is back, and must outlast the wait."""
+        if self.kube.get("pod", self.active)["spec"]["nodeName"] == self.doomed:
+            self.switch()
+            self.refresh_standby()
+        term = self.term
+        with ExitStack() as cut:
+            with _api_server_stopped():
+                cut.enter_context(nodes.lost(self.kube, self.doomed, "cut"))
+                time.sleep(seconds)  # the length of the outage
+            self.await_writes()
+        assert self.term == term
+
+
+@contextmanager
+def _api_server_stopped():
+    state = str(Path(os.environ["KUBECONFIG"]).parent)
+    (server,) = (pid for pid, line in _command_lines() if line.startswith("kube-apiserver") and f"{state}/" in line)
+    os.kill(server, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(server, signal.SIGCONT)
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from ray_operator.api.model import Json
 from ray_operator.model import names
 from ray_operator.model.cluster import Cluster
 from ray_operator.model.records.template_record import TemplateRecord
-from ray_operator.programs.standby.former_gcs import PING_SECONDS
+from ray_operator.programs.standby.one_gcs import PING_SECONDS
 from ray_operator.resources.containers import variable
 from ray_operator.resources.raycluster.metadata import child, head_selector
 from ray_operator.resources.raycluster.ray_settings import has_own_setting
