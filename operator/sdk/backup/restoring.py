@@ -7,7 +7,7 @@ from typing import IO
 
 from ray_operator.api import labels
 from ray_operator.api.model import Json, SpecError
-from ray_operator.kube.kinds import CLAIM, POD
+from ray_operator.kube.kinds import POD
 from ray_operator.sdk import progress
 from ray_operator.sdk.backup import archive, head_state, portable, waits
 from ray_operator.sdk.cluster import lifecycle, specs
@@ -31,7 +31,7 @@ async def restore(
         async with connecting(written["metadata"].pop("namespace", None)) as connection:
             await connection.require_our_crd()
             target = Target(connection, written["metadata"]["name"])
-            await _create(target, written, contents.state_sha256[:16], confirm)
+            await _create(target, written, contents.state_sha256[:16], confirm, timeout)
             try:
                 await _load(target, contents, saved, timeout)
             except Failure as error:
@@ -59,7 +59,7 @@ def _manifest(file: Path, contents: archive.Contents, name: str | None) -> Json:
     return written
 
 
-async def _create(target: Target, written: Json, mark: str, confirm: Callable[[str], None]) -> None:
+async def _create(target: Target, written: Json, mark: str, confirm: Callable[[str], None], timeout: float) -> None:
     if found := await target.find():
         if updating.annotations(found).get(labels.RESTORING) != mark:
             raise AlreadyExists(
@@ -70,7 +70,7 @@ async def _create(target: Target, written: Json, mark: str, confirm: Callable[[s
         return progress.note(f"Going on with the restore of {target.name}.")
     cluster = specs.read(written)
     if claim := cluster.store.claim_name:
-        if await target.client.get(CLAIM, target.namespace, claim):
+        if await waits.claim_stays(target, claim, timeout):
             confirm(f"replace the state on the volume {claim} with the backup's")
         elif cluster.spec.gcs_fault_tolerance_options.storage.claim_name:
             raise Failure(f"the manifest needs your PersistentVolumeClaim {claim} in {target.namespace}: create it")

@@ -1,12 +1,36 @@
 """What a restore waits for."""
 
+import msgspec
+
 from ray_operator.api import labels
+from ray_operator.api.meta import Metadata
+from ray_operator.kube.kinds import CLAIM, RAY_CLUSTER
 from ray_operator.kube.objects import Pod
 from ray_operator.programs.store.tables import NOWHERE
 from ray_operator.sdk.cluster import waiting
 from ray_operator.sdk.cluster.target import Target, is_head, status_of
 from ray_operator.sdk.head.api import head_api
 from ray_operator.sdk.wording import count
+
+
+def is_leaving(claim: Metadata, absent_cluster: str) -> bool:
+    """Kubernetes removes a deleted cluster's claim a little later than the cluster and its pods."""
+    owners = {(owner.kind, owner.name) for owner in claim.owner_references}
+    return claim.deletion_timestamp is not None or owners == {(RAY_CLUSTER.name, absent_cluster)}
+
+
+async def claim_stays(target: Target, name: str, timeout: float) -> bool:
+    """Whether the claim exists, once one that is on its way out has gone."""
+    found = None
+
+    async def obstacle() -> str | None:
+        nonlocal found
+        found = await target.client.get(CLAIM, target.namespace, name)
+        leaving = found and is_leaving(msgspec.convert(found["metadata"], Metadata), target.name)
+        return "Waiting for Kubernetes to remove the former volume." if leaving else None
+
+    await waiting.until(f"the deleted volume {name} is not gone", obstacle, timeout)
+    return found is not None
 
 
 def _container(pod: Pod | None) -> str:
