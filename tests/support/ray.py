@@ -5,6 +5,17 @@ import textwrap
 
 from tests.support.waiting import eventually
 
+# Ray's threads print its notices and what tasks print, at any time and in any form.
+ONLY_OWN_OUTPUT = """
+import sys, threading
+
+class OwnOutput:
+    def __getattr__(self, name):
+        return getattr(sys.__stdout__ if threading.current_thread() is threading.main_thread() else sys.stderr, name)
+
+sys.stdout = OwnOutput()
+"""
+
 
 def wait_ready(kube, name, timeout=240):
     """Return the RayCluster once it is Ready at its current generation."""
@@ -22,8 +33,7 @@ def wait_ready(kube, name, timeout=240):
 def run_driver(kube, cluster, source, pod=None, timeout=300):
     """Run Python in the head, or in the named pod, and return the last line that it prints, parsed as JSON."""
     pod = pod or kube.head(cluster)["metadata"]["name"]
-    output = kube.exec(pod, "python", "-c", textwrap.dedent(source), timeout=timeout)
-    # Ray relays what tasks print, and its autoscaler's news, at any time and behind a "(name pid=1)" prefix.
-    lines = [line for line in output.splitlines() if line and not line.startswith(("(", "\x1b["))]
-    assert lines, f"the driver printed no result:\n{output}"
+    output = kube.exec(pod, "python", "-c", ONLY_OWN_OUTPUT + textwrap.dedent(source), timeout=timeout)
+    lines = output.strip().splitlines()
+    assert lines, "the driver printed no result"
     return json.loads(lines[-1])

@@ -3,10 +3,12 @@
 import json
 import os
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 from tests.support import ROOT, CommandError, eventually, run
+from tests.support.ray import run_driver
 
 
 def test_eventually_returns_the_first_true_value():
@@ -17,6 +19,16 @@ def test_eventually_returns_the_first_true_value():
 def test_eventually_reports_the_last_value():
     with pytest.raises(AssertionError, match=r"last: \[\]"):
         eventually(list, timeout=0)
+
+
+def test_a_notice_from_another_thread_is_not_a_drivers_result():
+    here = SimpleNamespace(exec=lambda pod, python, *arguments, timeout: run(sys.executable, *arguments))
+    source = r"""
+        import threading
+        print(7)
+        threading.Thread(target=print, args=["(raylet) A node is dead:\n\t(1) of this\n8"]).start()
+    """
+    assert run_driver(here, "cluster", source, "pod") == 7
 
 
 def test_a_foreign_kube_context_is_refused(tmp_path):

@@ -1,9 +1,7 @@
 """Jobs with folders of a given size, and what they leave in the head's store."""
 
-import json
-
 from tests.support.drivers import drive
-from tests.support.kinds.rayclusters import name_of
+from tests.support.ray import run_driver
 
 # Each folder goes up through Ray's own client, as with `ray job submit`.
 TOOLS = """
@@ -33,9 +31,7 @@ def keep_two_in_use():
 
 
 def on_head(kube, name, source):
-    return json.loads(
-        kube.exec(name_of(kube.head(name)), "python", "-c", TOOLS + source, timeout=1500).splitlines()[-1]
-    )
+    return run_driver(kube, name, TOOLS + source, timeout=1500)
 
 
 def stored(kube, name):
