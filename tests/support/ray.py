@@ -5,14 +5,16 @@ import textwrap
 
 from tests.support.waiting import eventually
 
-# Ray's threads print its notices and what tasks print, at any time and in any form.
+# Ray's threads print its notices and what tasks print, at any time and in any form. Repeated ones follow at exit.
 ONLY_OWN_OUTPUT = """
 import sys, threading
 
 class OwnOutput:
     def __getattr__(self, name):
-        return getattr(sys.__stdout__ if threading.current_thread() is threading.main_thread() else sys.stderr, name)
+        main = threading.main_thread()
+        return getattr(sys.__stdout__ if threading.current_thread() is main and main.is_alive() else sys.stderr, name)
 
+sys.stdout.reconfigure(line_buffering=True)
 sys.stdout = OwnOutput()
 """
 

@@ -21,10 +21,11 @@ def test_eventually_reports_the_last_value():
         eventually(list, timeout=0)
 
 
-def test_a_notice_from_another_thread_is_not_a_drivers_result():
+def test_a_notice_from_another_thread_or_at_exit_is_not_a_drivers_result():
     here = SimpleNamespace(exec=lambda pod, python, *arguments, timeout: run(sys.executable, *arguments))
     source = r"""
-        import threading
+        import atexit, threading
+        atexit.register(print, 9)
         print(7)
         threading.Thread(target=print, args=["(raylet) A node is dead:\n\t(1) of this\n8"]).start()
     """
