@@ -83,7 +83,11 @@ def test_demand_grows_only_its_group_from_zero_and_it_returns(kube, tmp_path, de
 def test_a_failed_worker_is_deleted_and_the_autoscaler_goes_on(kube):
     hold_cpus(kube, 1)
     (failed,) = map(name_of, kube.workers(NAME))
+    # Otherwise the autoscaler can have the pod removed while the kubelet is still stopping it.
+    kube.patch("raycluster", NAME, {"metadata": {"annotations": {"ray.io/paused": "true"}}})
     kube.patch("pod", failed, {"spec": {"activeDeadlineSeconds": 1}})  # the kubelet leaves it Failed, as if evicted
+    eventually(lambda: kube.get("pod", failed)["status"]["phase"] == "Failed")
+    kube.patch("raycluster", NAME, {"metadata": {"annotations": {"ray.io/paused": None}}})
     assert failed in eventually(lambda: event_messages(kube, NAME, "WorkerFailed"), 120)[0]
     hold_cpus(kube, 0)
     wait_workers(kube, 0)
